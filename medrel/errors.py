@@ -1,0 +1,27 @@
+"""Errors that a user can act on. Their messages hold files, ids and offsets, never note text."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class MedrelError(Exception):
+    """Bad input or a refused request."""
+
+
+class NoteError(MedrelError):
+    """One note cannot be processed; the others can."""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End a command with one line, not a traceback, when the user can fix the cause."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise SystemExit(141) from None
+    except (MedrelError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

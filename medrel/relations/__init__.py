@@ -1,0 +1,1 @@
+"""Models that link the entities of a note."""

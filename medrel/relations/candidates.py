@@ -1,0 +1,108 @@
+"""The pairs of entities that a neural model is asked about."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medrel.limits import check_candidate_count
+from medrel.pieces import Indices, TokenizedNote
+from medrel.schema import Schema
+
+Reach = Mapping[str, int]
+"""The longest pair, in word pieces, for each relation type."""
+Flags = NDArray[np.bool_]
+
+PAIR_OVERHEAD = 6
+"""Four entity tags and the encoder's two special tokens."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Ordered pairs within one note, as positions in its `document.entities`."""
+
+    heads: Indices
+    tails: Indices
+    allowed: Flags
+    """[pairs, relation types]: the schema permits the type, and the pair is within its reach."""
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def __getitem__(self, rows: Indices | Flags | slice) -> "Candidates":
+        return Candidates(self.heads[rows], self.tails[rows], self.allowed[rows])
+
+
+def pair_extents(note: TokenizedNote, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
+    """Each pair's first word piece, and the one after its last."""
+    return (
+        np.minimum(note.starts[heads], note.starts[tails]),
+        np.maximum(note.ends[heads], note.ends[tails]),
+    )
+
+
+def pair_lengths(note: TokenizedNote, heads: Indices, tails: Indices) -> Indices:
+    starts, ends = pair_extents(note, heads, tails)
+    return ends - starts + PAIR_OVERHEAD
+
+
+def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candidates:
+    """Every pair that the schema permits within reach, once, ordered by head and then tail."""
+    limits: dict[tuple[str, str], Indices] = defaultdict(
+        lambda: np.zeros(len(schema.relation_types), dtype=np.int64)
+    )
+    for column, relation in enumerate(schema.relation_types):
+        for types in relation.pairs:
+            limits[types][column] = reach[relation.name]
+    entities = note.document.entities
+    by_type: dict[str, list[int]] = defaultdict(list)
+    for position in np.argsort(note.starts, kind="stable").tolist():
+        by_type[entities[position].type].append(position)
+
+    none = np.zeros(0, dtype=np.int64)
+    found = [(none, none, np.zeros((0, len(schema.relation_types)), dtype=np.bool_))]
+    total = 0
+    for (head_type, tail_type), limit in limits.items():
+        if head_type not in by_type or tail_type not in by_type:
+            continue
+        heads, tails = np.array(by_type[head_type]), np.array(by_type[tail_type])
+        radius = limit.max() - PAIR_OVERHEAD
+        first = np.searchsorted(note.starts[tails], note.ends[heads] - radius, side="left")
+        last = np.searchsorted(note.starts[tails], note.starts[heads] + radius, side="right")
+        counts = np.maximum(last - first, 0)
+        total += int(counts.sum())
+        check_candidate_count(note.document, total)
+        heads, tails = np.repeat(heads, counts), tails[concatenated_ranges(first, counts)]
+        allowed = pair_lengths(note, heads, tails)[:, None] <= limit
+        keep = allowed.any(axis=1) & (heads != tails)
+        found.append((heads[keep], tails[keep], allowed[keep]))
+    candidates = Candidates(*(np.concatenate(column) for column in zip(*found, strict=True)))
+    return candidates[np.lexsort((candidates.tails, candidates.heads))]
+
+
+def concatenated_ranges(starts: Indices, counts: Indices) -> Indices:
+    """`range(start, start + count)` for each start and count, end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
+def gold_labels(note: TokenizedNote, candidates: Candidates, schema: Schema) -> Flags:
+    """[pairs, relation types]: the note's own relations. Repeats of a mention share them."""
+    document = note.document
+    mention_numbers: dict[object, int] = {}
+    number_of = {
+        entity.id: mention_numbers.setdefault((entity.type, entity.spans), len(mention_numbers))
+        for entity in document.entities
+    }
+    numbers = np.array([number_of[entity.id] for entity in document.entities], dtype=np.int64)
+    keys = numbers[candidates.heads] * len(numbers) + numbers[candidates.tails]
+    gold_keys: dict[str, list[int]] = {name: [] for name in schema.relation_names}
+    for relation in document.relations:
+        if relation.type in gold_keys:
+            key = number_of[relation.head] * len(numbers) + number_of[relation.tail]
+            gold_keys[relation.type].append(key)
+    labels = np.zeros_like(candidates.allowed)
+    for column, gold in enumerate(gold_keys.values()):
+        labels[:, column] = np.isin(keys, gold)
+    return labels
