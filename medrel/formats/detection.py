@@ -1,0 +1,93 @@
+"""Recognising a source's format from what it holds."""
+
+import re
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+from medrel.errors import MedrelError
+from medrel.formats import bioc_xml, brat, jsonl, made
+from medrel.formats.source import Source
+
+Format = Literal["brat", "made", "bioc", "jsonl"]
+Syntax = Literal["bioc-xml", "bioc-json", "jsonl"]
+
+_BEGINNING = 1 << 16
+_BY_CONTENT: dict[Syntax, re.Pattern[bytes]] = {
+    "bioc-xml": re.compile(rb"<.*?(?<=<)(?:!DOCTYPE\s+)?collection[\s>/]", re.DOTALL),
+    "bioc-json": re.compile(rb'[\[{].*?"documents"\s*:\s*\[', re.DOTALL),
+    "jsonl": re.compile(rb'\{.*?"text"\s*:'),
+}
+_BY_SUFFIX: dict[str, Syntax] = {".xml": "bioc-xml", ".bioc": "bioc-xml", ".json": "bioc-json"}
+
+
+def collections(source: Source) -> dict[Path, Syntax]:
+    """The files that hold whole documents. In a folder, only likely suffixes are opened."""
+    found: dict[Path, Syntax] = {}
+    for file in source.files:
+        suffix = file.suffix.lower()
+        if suffix in jsonl.SUFFIXES:
+            found[file] = "jsonl"
+        elif suffix in _BY_SUFFIX or file == source.root:
+            with file.open("rb") as stream:
+                # Without its zero bytes and byte-order mark, any Unicode markup begins as ASCII.
+                start = stream.read(_BEGINNING).replace(b"\0", b"")
+            start = start.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+            syntax = next((s for s, pattern in _BY_CONTENT.items() if pattern.match(start)), None)
+            # A damaged file must fail with its reader's message, not be passed over.
+            if not syntax and (file == source.root or (suffix != ".json" and not start)):
+                syntax = _BY_SUFFIX.get(suffix)
+            if syntax:
+                found[file] = syntax
+            elif file != source.root:
+                source.report.count("XML or JSON files that are not BioC", source.name(file))
+    return found
+
+
+def formats_in(source: Source, whole: dict[Path, Syntax]) -> list[Format]:
+    """The formats present, the one to read first. `whole` is the source's `collections`."""
+    found: list[Format] = []
+    notes = made.note_files(source)
+    is_made = _is_made(source, list(notes.values()))
+    if is_made:
+        found.append("made")
+    if any(files.keys() != {".txt"} for files in brat.note_files(source).values()):
+        found.append("brat")
+    taken = {files.annotations for files in notes.values()} if is_made else set()
+    syntaxes = {syntax for file, syntax in whole.items() if file not in taken}
+    if syntaxes - {"jsonl"}:
+        found.append("bioc")
+    if "jsonl" in syntaxes:
+        found.append("jsonl")
+    if notes and not found:
+        found.append("made")  # notes alone, as in the input of MADE's first task
+    return found
+
+
+def nothing_found(source: Source, format: str | None) -> MedrelError:
+    wanted = {
+        "brat": "brat (NAME.txt beside NAME.ann)",
+        "made": "MADE (corpus/NAME and annotations/NAME.bioc.xml)",
+        "bioc": "BioC (a collection as .xml or .json)",
+        "jsonl": "JSONL (.jsonl)",
+    }
+    kinds = Counter(file.suffix.lower() or "without a suffix" for file in source.files)
+    found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(5))
+    return MedrelError(
+        f"{source.path} holds no notes. Looked for "
+        f"{wanted[format] if format else ', '.join(wanted.values())}; "
+        f"found {f'these files: {found}' if found else 'no files'}."
+    )
+
+
+def _is_made(source: Source, notes: list[made.NoteFiles]) -> bool:
+    """General BioC files may be named like MADE's, but they hold their own text."""
+    files = [note.annotations for note in notes if note.annotations]
+    if not files or any(note.text and note.annotations for note in notes):
+        return bool(files)
+    with closing(bioc_xml.read_records(files[0], source.name(files[0]))) as records:
+        first = next(records, None)
+    return first is not None and not any(
+        "text" in passage or "sentences" in passage for passage in first.get("passages", ())
+    )

@@ -1,0 +1,94 @@
+"""MADE 1.0: notes in `corpus/`, and BioC files without the text in `annotations/`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from medrel.document import Document
+from medrel.errors import MedrelError
+from medrel.files import atomic_folder, create_file, note_id_of, private_folder, safe_file_name
+from medrel.formats import bioc_xml
+from medrel.formats.assembly import assemble
+from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
+from medrel.formats.report import Report
+from medrel.formats.source import Source
+from medrel.formats.validation import validate
+
+SUFFIX = ".bioc.xml"
+_TEXTS, _ANNOTATIONS = "corpus", "annotations"
+
+
+@dataclass(frozen=True)
+class NoteFiles:
+    text: Path | None
+    annotations: Path | None
+
+
+def note_files(source: Source) -> dict[Path, NoteFiles]:
+    """Each note's files. A source that is one folder or one file of a set finds the others."""
+    notes = {}
+    for file in source.files:
+        if file.name.lower().endswith(SUFFIX):
+            name = file.name[: -len(SUFFIX)]
+            folders = (_sibling_folder(file, _TEXTS), file.parent)
+            texts = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".txt"))
+            notes[file.with_name(name)] = NoteFiles(next(filter(Path.is_file, texts), None), file)
+    annotated = {files.text for files in notes.values()}
+    for file in source.files:
+        if file not in annotated and file.absolute().parent.name == _TEXTS:
+            folder = _sibling_folder(file, _ANNOTATIONS)
+            beside = folder / f"{file.name.removesuffix('.txt')}{SUFFIX}"
+            if beside.is_file():
+                notes[folder / beside.name[: -len(SUFFIX)]] = NoteFiles(file, beside)
+            elif not file.suffix:
+                notes[folder / file.name] = NoteFiles(file, None)
+    return notes
+
+
+def read(source: Source) -> Iterator[Document]:
+    notes = note_files(source)
+    for note, note_id in source.note_ids(notes).items():
+        files = notes[note]
+        where = source.name(files.annotations or files.text or note)
+        text = source.note_text(note_id, files.text, where, f"../{_TEXTS}/{note.name}")
+        if files.annotations is None:
+            source.report.count("notes without an annotation file", where)
+            yield Document(note_id, text)
+            continue
+        records = list(bioc_xml.read_records(files.annotations, where))
+        if len(records) > 1:
+            raise MedrelError(f"{where} holds {len(records)} documents; a MADE file holds one.")
+        record = validate(BiocDocument, records[0] if records else {}, where)
+        mentions, links = annotations_of(record, where, source.report, made=True)
+        yield assemble(note_id, text, mentions, links, where, source.report)
+
+
+def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
+    with atomic_folder(dest) as folder:
+        texts, annotations = private_folder(folder / _TEXTS), private_folder(folder / _ANNOTATIONS)
+        for document in documents:
+            name, where = safe_file_name(document.id), f"note {document.id}"
+            if note_id_of(name) != document.id:
+                report.count("ids too long for a file name (shortened)", where)
+            report.count(
+                "discontinuous mentions (kept, but MADE's scorer reads only their first fragment)",
+                where,
+                sum(len(entity.spans) > 1 for entity in document.entities),
+            )
+            create_file(texts / name, document.text)
+            create_file(annotations / f"{name}{SUFFIX}", _to_xml(document, name))
+
+
+def _sibling_folder(file: Path, name: str) -> Path:
+    folder = file.parent
+    return (folder / ".." if folder.name in ("", "..") else folder.parent) / name
+
+
+def _to_xml(document: Document, name: str) -> str:
+    items = annotation_records(
+        document,
+        lambda entity: bioc_xml.ILLEGAL.sub(" ", document.text_of(entity)).replace("\n", "\\n"),
+        made=True,
+    )
+    record = {"id": bioc_xml.ILLEGAL.sub("_", name), "passages": [{"offset": 0, **items}]}
+    return bioc_xml.HEADER + bioc_xml.to_xml(record) + bioc_xml.FOOTER

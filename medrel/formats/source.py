@@ -1,0 +1,100 @@
+"""The files under a path that a user named, and the notes among them."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from medrel.errors import MedrelError
+from medrel.files import StrPath, note_id_of
+from medrel.formats.archives import unpacked
+from medrel.formats.report import Report
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    """As the user gave it."""
+    root: Path
+    """Where it is on disk, which differs for an archive."""
+    files: list[Path]
+    texts: Mapping[str, str] | None
+    """Notes by id, for annotation files that have none beside them."""
+    report: Report
+
+    def name(self, file: Path) -> str:
+        """A file as messages show it."""
+        return str(file if self.root == self.path else self.path / file.relative_to(self.root))
+
+    def relative_name(self, file: Path) -> str:
+        parts = file.relative_to(self.root).parts if self.root.is_dir() else (file.name,)
+        return "/".join(map(note_id_of, parts))
+
+    def read_text(self, file: Path, encoding: str = "utf-8") -> str:
+        """A file with its line breaks untranslated, because offsets may count them."""
+        try:
+            return file.read_bytes().decode(encoding)
+        except UnicodeDecodeError as error:
+            raise MedrelError(
+                f"{self.name(file)} is not UTF-8 (at byte {error.start}). Save it as UTF-8."
+            ) from None
+
+    def note_ids(self, notes: Collection[Path]) -> dict[Path, str]:
+        """Each note's id is its name, with its folders in front where two notes share a name."""
+        names = {note: note_id_of(note.name) for note in notes}
+        uses = Counter(names.values())
+        folders = {note.parent for note in notes}
+        if len(folders) > 1:
+            self.report.count("folders read as one set", self.name(min(folders)), len(folders))
+        return {
+            note: name if uses[name] == 1 else self.relative_name(note)
+            for note, name in sorted(names.items())
+        }
+
+    def note_text(self, note_id: str, file: Path | None, where: str, looked_for: str) -> str:
+        """The note that the annotation file `where` belongs to."""
+        if file is not None:
+            return self.read_text(file)
+        if self.texts is None:
+            raise MedrelError(f"{where} has no note: looked for {looked_for}.")
+        if note_id not in self.texts:
+            raise MedrelError(
+                f"{where} has no note: looked for {looked_for}, and for a gold note {note_id}."
+            )
+        return self.texts[note_id]
+
+
+@contextmanager
+def open_source(path: StrPath, texts: Mapping[str, str] | None = None) -> Iterator[Source]:
+    path = Path(path)
+    try:
+        if not path.is_file() and not path.is_dir():
+            problem = "is not a file or a folder" if path.exists() else "does not exist"
+            raise MedrelError(f"{path} {problem}.")
+        with unpacked(path) as root:
+            files = _visible_files(root) if root.is_dir() else [root]
+            yield Source(path, root, files, texts, Report(str(path)))
+    except OSError as error:
+        raise MedrelError(f"{error.filename or path}: {error.strerror}.") from None
+
+
+def _visible_files(root: Path) -> list[Path]:
+    files: list[Path] = []
+    visited: set[Path] = set()
+    for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
+        real = Path(folder).resolve()
+        if real in visited:  # links can form a loop
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n != "__MACOSX")
+        paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
+        # A broken link stays, to fail by name when it is read. A pipe would hang.
+        files += (path for path in paths if path.is_file() or not path.exists())
+    return files
+
+
+def _raise(error: OSError) -> None:
+    raise error
