@@ -1,0 +1,61 @@
+"""A note's annotations without its text: all that any matching rule looks at."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from medrel.document import Document, Span
+
+
+class Mention(NamedTuple):
+    type: str
+    spans: tuple[Span, ...]
+    joined: tuple[Span, ...]
+    """Its spans in order, joined where only whitespace separates them."""
+    words: tuple[Span, ...]
+    """Its spans cut at each U+0020, as MADE's scorer cuts them."""
+
+
+class Link(NamedTuple):
+    type: str
+    head: Mention
+    tail: Mention
+    reversed: bool
+
+    @property
+    def as_listed(self) -> tuple[Mention, Mention]:
+        """Both official scorers go by the order in the file, so an unusual one is a mismatch."""
+        return (self.tail, self.head) if self.reversed else (self.head, self.tail)
+
+
+class Items(NamedTuple):
+    mentions: tuple[Mention, ...] = ()
+    links: tuple[Link, ...] = ()
+
+
+def items_of(document: Document) -> Items:
+    text = document.text
+    mentions = [
+        Mention(e.type, e.spans, _joined(text, e.spans), tuple(_words(text, e.spans)))
+        for e in document.entities
+    ]
+    by_id = {e.id: mention for e, mention in zip(document.entities, mentions, strict=True)}
+    links = (Link(r.type, by_id[r.head], by_id[r.tail], r.reversed) for r in document.relations)
+    return Items(tuple(mentions), tuple(links))
+
+
+def _joined(text: str, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and not text[joined[-1][1] : start].strip():
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return tuple(joined)
+
+
+def _words(text: str, spans: tuple[Span, ...]) -> Iterable[Span]:
+    for start, end in spans:
+        for word in text[start:end].split(" "):
+            if word:
+                yield start, start + len(word)
+            start += len(word) + 1

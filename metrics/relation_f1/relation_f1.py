@@ -1,0 +1,28 @@
+"""Precision, recall and F1 of relations: overall, per type, and for ADE and Reason together."""
+
+import evaluate
+
+from medrel.scoring.metric_inputs import Row, metric_features, score_rows
+from medrel.scoring.rules import matchers
+
+_INPUTS = """
+Args:
+    predictions: one row per note, from `medrel.scoring.metric_inputs.to_metric_row`.
+    references: the gold rows of the same notes.
+    rules: "exact", "made", "n2c2-strict" or "n2c2-lenient".
+Returns:
+    `precision`, `recall` and `f1`, and the same after `<type>_` and `ade_reason_`.
+"""
+
+
+class RelationF1(evaluate.Metric):
+    def _info(self) -> evaluate.MetricInfo:
+        return evaluate.MetricInfo(
+            description=__doc__, citation="", inputs_description=_INPUTS, features=metric_features()
+        )
+
+    def _compute(
+        self, predictions: list[Row], references: list[Row], rules: str = "exact"
+    ) -> dict[str, float]:
+        (table,) = score_rows(references, predictions, matchers(rules)["relations"])
+        return table.scores() | table.ade_and_reason.scores("ade_reason_")
