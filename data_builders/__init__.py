@@ -1,0 +1,7 @@
+"""Turn a corpus into Arrow datasets of notes and of tagged pairs."""
+
+from data_builders.corpus import Corpus
+from data_builders.loading import BUILDERS, load_corpus, load_pairs
+from data_builders.reach import choose_reach
+
+__all__ = ["BUILDERS", "Corpus", "choose_reach", "load_corpus", "load_pairs"]

@@ -1,0 +1,125 @@
+"""What the four `datasets` builders share."""
+
+from __future__ import annotations
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+import pyarrow as pa
+
+from data_builders.corpus import (
+    DEFAULT_SEED,
+    Corpus,
+    Notes,
+    check_parts,
+    check_seed,
+    split_notes,
+    warn_of_unknown_relations,
+)
+from data_builders.notes import NOTE_FEATURES, note_tables
+from data_builders.pairs import PAIR_FEATURES, PAIR_SPLITS, PairSplits, pair_tables
+from data_builders.sample import load_sample
+from medrel.errors import MedrelError
+from medrel.schema import Schema
+
+
+class CorpusBuilder(datasets.ArrowBasedBuilder):
+    """Builds a corpus's `pairs` or `notes`.
+
+    Every builder works in a new private folder, inside `cache_dir` if one is given, which goes
+    when the process ends. So no cache is ever stale, and none keeps note text.
+    """
+
+    BUILDER_CONFIGS: ClassVar = [
+        datasets.BuilderConfig("pairs", description="Tagged spans, with the negatives sampled"),
+        datasets.BuilderConfig("notes", description="Notes with their gold annotations"),
+    ]
+    DEFAULT_CONFIG_NAME = "pairs"
+
+    NAME: ClassVar[str]
+    FORMAT: ClassVar[str]
+    VALIDATION_SHARE: ClassVar[float] = 0.1
+    SCHEMA: ClassVar[Schema | None] = None
+    """None infers it from the training part."""
+    REACH: ClassVar[dict[str, int] | None] = None
+    OFFICIAL_RULES: ClassVar[str | None] = None
+    SAMPLE_NOTICE: ClassVar[str | None] = None
+    """None means that the bundled sample does not stand in for this corpus."""
+
+    def __init__(
+        self,
+        config_name: str | None = None,
+        *,
+        pairs: PairSplits,
+        splits: Sequence[str] = PAIR_SPLITS,
+        cache_dir: str | Path | None = None,
+    ) -> None:
+        self.pairs, self.pair_splits = pairs, splits
+        private = tempfile.mkdtemp(prefix="medrel-", dir=cache_dir)
+        atexit.register(shutil.rmtree, private, ignore_errors=True)
+        super().__init__(cache_dir=private, config_name=config_name)
+
+    @classmethod
+    def read_parts(cls, source: Path) -> Notes:
+        """The train part, and the validation and test parts if there are any."""
+        raise NotImplementedError
+
+    @classmethod
+    def read_corpus(cls, data_dir: str | Path | None, seed: int | None = None) -> Corpus:
+        seed = DEFAULT_SEED if seed is None else check_seed(seed)
+        if data_dir is None:
+            if cls.SAMPLE_NOTICE is None:
+                raise MedrelError(f"--dataset {cls.NAME} needs --data_dir, the annotated files")
+            parts = load_sample(cls.NAME)
+        elif not data_dir or not (source := Path(data_dir).expanduser()).exists():
+            raise MedrelError(f"--data_dir '{data_dir}' does not exist")
+        else:
+            parts = cls.read_parts(source)
+        check_parts(parts)
+        schema = cls.SCHEMA or Schema.infer(note.for_training() for note in parts["train"])
+        warn_of_unknown_relations(parts, schema)
+        notes = split_notes(parts, cls.VALIDATION_SHARE, seed)
+        return cls.corpus_of(notes, schema, seed, is_sample=data_dir is None)
+
+    @classmethod
+    def corpus_of(cls, notes: Notes, schema: Schema, seed: int, is_sample: bool) -> Corpus:
+        notice = cls.SAMPLE_NOTICE if is_sample else None
+        return Corpus(
+            cls.NAME, cls.FORMAT, schema, notes, seed, notice, cls.OFFICIAL_RULES, cls.REACH
+        )
+
+    def _info(self) -> datasets.DatasetInfo:
+        features = PAIR_FEATURES if self.config.name == "pairs" else NOTE_FEATURES
+        return datasets.DatasetInfo(description=self.config.description, features=features)
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        corpus = self.pairs.corpus
+        if self.config.name == "notes":
+            tables = {split: partial(note_tables, notes) for split, notes in corpus.notes.items()}
+        else:
+            # `datasets` cannot load an empty split, so those are left out.
+            tables = {
+                split: partial(pair_tables, notes, corpus.schema.relation_names)
+                for split in self.pair_splits
+                if any(notes := self.pairs[split])
+            }
+        return [datasets.SplitGenerator(split, {"tables": make}) for split, make in tables.items()]
+
+    def _generate_tables(
+        self, tables: Callable[[], Iterator[pa.Table]]
+    ) -> Iterator[tuple[int, pa.Table]]:
+        yield from enumerate(tables())
+
+
+def sample_notice(corpus: str, source: str) -> str:
+    return (
+        f"This is the bundled sample of invented, model-labelled notes, not {corpus}. Its scores "
+        f"say nothing about {corpus} or about real notes. The real corpus needs a data use "
+        f"agreement with {source}; pass its folder as --data_dir."
+    )

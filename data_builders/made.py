@@ -1,0 +1,36 @@
+"""MADE 1.0: notes of cancer patients, annotated for medications and adverse events."""
+
+from pathlib import Path
+
+from data_builders.base import CorpusBuilder, sample_notice
+from data_builders.challenge import Shipment, read_shipment
+from data_builders.corpus import Notes
+from medrel.schema import MADE, is_ade_or_reason
+
+
+def _annotated_set(file: Path) -> Path | None:
+    in_place = file.name.endswith(".xml") and file.parent.name == "annotations"
+    return file.parent.parent if in_place else None
+
+
+_SHIPMENT = Shipment(
+    format="made",
+    schema=MADE,
+    annotated_set=_annotated_set,
+    training_name=r"made[-_ ]?1\.0$",
+    test_names=("made_test_data",),
+    expected="MADE-1.0 and made_test_data, each with corpus/ and annotations/*.bioc.xml",
+)
+
+
+class MadeBuilder(CorpusBuilder):
+    NAME = "made"
+    FORMAT = "made"
+    SCHEMA = MADE
+    REACH = {name: 512 if is_ade_or_reason(name) else 182 for name in MADE.relation_names}  # noqa: RUF012
+    OFFICIAL_RULES = "made"
+    SAMPLE_NOTICE = sample_notice("MADE", "the organisers of the MADE 1.0 challenge (UMass BioNLP)")
+
+    @classmethod
+    def read_parts(cls, source: Path) -> Notes:
+        return read_shipment(source, _SHIPMENT)

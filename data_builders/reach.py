@@ -1,0 +1,68 @@
+"""How long a pair of each relation type may be."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from data_builders.corpus import Corpus
+from data_builders.tokenization import tokenize_each, tokenizer_digest
+from medrel.errors import MedrelError
+from medrel.relations.candidates import PAIR_OVERHEAD, pair_lengths
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+LONGEST = 512
+COVERAGE = 0.99
+_SHORTEST = PAIR_OVERHEAD + 2
+
+
+def choose_reach(
+    corpus: Corpus,
+    tokenizer: PreTrainedTokenizerBase,
+    max_seq_length: int | None,
+    longest: int = LONGEST,
+) -> dict[str, int]:
+    """The reach per relation type.
+
+    It is `max_seq_length`, or the one that a built dataset was given. Otherwise it is the paper's
+    for MADE and n2c2, or covers 99% of the type's training relations, and is at most `longest`.
+    """
+    stored = corpus.stored
+    if max_seq_length is None and stored:
+        max_seq_length = stored.max_seq_length
+    if max_seq_length is not None:
+        if max_seq_length < _SHORTEST:
+            raise MedrelError(
+                f"--max_seq_length {max_seq_length} leaves no room for a pair, which takes at "
+                f"least {_SHORTEST} word pieces with its tags"
+            )
+        return dict.fromkeys(corpus.schema.relation_names, max_seq_length)
+    # A stored reach was cut at LONGEST, so it cannot answer for a model that reads further.
+    if stored and longest <= LONGEST and stored.tokenizer_digest == tokenizer_digest(tokenizer):
+        reach = stored.reach
+    else:
+        reach = corpus.published_reach or _covering_reach(corpus, tokenizer)
+    return {name: min(reach[name], longest) for name in corpus.schema.relation_names}
+
+
+def _covering_reach(corpus: Corpus, tokenizer: PreTrainedTokenizerBase) -> dict[str, int]:
+    lengths: dict[str, list[int]] = defaultdict(list)
+    linked = (note.for_training() for note in corpus.notes["train"] if note.relations)
+    for note in tokenize_each(linked, tokenizer):
+        relations = note.document.relations
+        position = {entity.id: at for at, entity in enumerate(note.document.entities)}
+        heads = np.array([position[relation.head] for relation in relations], dtype=np.int64)
+        tails = np.array([position[relation.tail] for relation in relations], dtype=np.int64)
+        for relation, length in zip(relations, pair_lengths(note, heads, tails), strict=True):
+            lengths[relation.type].append(length)
+    reach = {
+        name: int(np.quantile(found, COVERAGE, method="inverted_cdf"))
+        for name, found in lengths.items()
+    }
+    # A rare type may have gone to validation entirely.
+    widest = max(reach.values(), default=LONGEST)
+    return {name: reach.get(name, widest) for name in corpus.schema.relation_names}

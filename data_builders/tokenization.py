@@ -1,0 +1,30 @@
+"""The tokenizer that measures a dataset's pairs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from medrel.document import Document
+from medrel.pieces import TokenizedNote, plain_text_backend, tokenize_notes
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+
+def tokenize_each(
+    documents: Iterable[Document], tokenizer: PreTrainedTokenizerBase
+) -> Iterator[TokenizedNote]:
+    """One note at a time, so that a corpus's word pieces are never all in memory."""
+    for document in documents:
+        yield from tokenize_notes([document], tokenizer)
+
+
+def tokenizer_digest(tokenizer: PreTrainedTokenizerBase) -> str:
+    """Equal for tokenizers that cut text alike, whatever their names and special tags."""
+    parts = json.loads(plain_text_backend(tokenizer).to_str())
+    words = [token["content"] for token in parts["added_tokens"] if not token["special"]]
+    cutting = [parts["normalizer"], parts["pre_tokenizer"], parts["model"], words]
+    return hashlib.sha256(json.dumps(cutting, sort_keys=True).encode()).hexdigest()

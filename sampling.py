@@ -1,0 +1,150 @@
+"""Edge and random negative sampling, as pure functions of labelled pairs and a seed.
+
+Both keep every positive pair and add as many negatives, where the notes have that many. Edge
+prefers near misses: a gold pair with one of its two entities swapped for the previous or next
+entity of that type.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from medrel.document import Document
+from medrel.pieces import Flags, Indices, TokenizedNote
+from medrel.relations.candidates import Reach, find_candidates, gold_labels, pair_lengths
+from medrel.schema import Schema
+
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class LabelledPairs:
+    """One note's candidates, ordered by head and then tail, as positions in its entities."""
+
+    document: Document
+    heads: Indices
+    tails: Indices
+    lengths: Indices
+    allowed: Flags
+    """[pairs, relation types]: the schema permits the type, and the pair is within its reach."""
+    labels: Flags
+    """[pairs, relation types]: the gold relations among the allowed ones."""
+    negative: Flags
+    """Gold in no type. A pair whose gold type is out of reach is neither this nor positive."""
+
+    @property
+    def positive(self) -> Flags:
+        return np.asarray(self.labels.any(axis=1))
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def __getitem__(self, rows: Flags | slice) -> "LabelledPairs":
+        columns = (self.heads, self.tails, self.lengths, self.allowed, self.labels, self.negative)
+        return LabelledPairs(self.document, *(column[rows] for column in columns))
+
+
+def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPairs:
+    """Every candidate of a note, with its gold labels."""
+    document = note.document
+    candidates = find_candidates(note, schema, reach)
+    heads, tails = candidates.heads, candidates.tails
+    first, size = _first_mentions(document), len(document.entities)
+    first_of = dict(zip((entity.id for entity in document.entities), first.tolist(), strict=True))
+    gold = [first_of[r.head] * size + first_of[r.tail] for r in document.relations]
+    return LabelledPairs(
+        document,
+        heads,
+        tails,
+        lengths=pair_lengths(note, heads, tails),
+        allowed=candidates.allowed,
+        labels=gold_labels(note, candidates, schema) & candidates.allowed,
+        negative=~np.isin(first[heads] * size + first[tails], gold),
+    )
+
+
+def sample_all(notes: Sequence[LabelledPairs]) -> list[LabelledPairs]:
+    """Every positive and every negative. A mention that was annotated twice counts once."""
+    return [pairs[_usable(pairs)] for pairs in notes]
+
+
+def sample_random(notes: Sequence[LabelledPairs], seed: int) -> list[LabelledPairs]:
+    """The positives, and as many negatives drawn evenly from all the notes."""
+    notes = sample_all(notes)
+    return _balance(notes, [pairs.positive for pairs in notes], np.random.default_rng(seed))
+
+
+def sample_edge(notes: Sequence[LabelledPairs], seed: int) -> list[LabelledPairs]:
+    """The positives, each with one of its near misses, or else with a random negative."""
+    notes = sample_all(notes)
+    generator = np.random.default_rng(seed)
+    # The random negatives come last, so that none takes a later positive's only near miss.
+    chosen = [pairs.positive | _pick_near_misses(pairs, generator) for pairs in notes]
+    return _balance(notes, chosen, generator)
+
+
+def near_misses(pairs: LabelledPairs) -> Indices:
+    """[positives, 4]: the rows of the negatives at each positive's edges, or `ABSENT`."""
+    before, after = _neighbours(pairs.document)
+    positive = pairs.positive
+    head, tail = pairs.heads[positive], pairs.tails[positive]
+    heads = np.stack([before[head], after[head], head, head], axis=1)
+    tails = np.stack([tail, tail, before[tail], after[tail]], axis=1)
+    keys = pairs.heads * len(before) + pairs.tails
+    wanted = heads * len(before) + tails
+    rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    found = (heads != ABSENT) & (tails != ABSENT) & (keys[rows] == wanted) & pairs.negative[rows]
+    return np.where(found, rows, ABSENT)
+
+
+def _pick_near_misses(pairs: LabelledPairs, generator: np.random.Generator) -> Flags:
+    picked = np.zeros(len(pairs), dtype=np.bool_)
+    options = near_misses(pairs).tolist()
+    for rows, draw in zip(options, generator.random(len(options)).tolist(), strict=True):
+        if free := [row for row in rows if row != ABSENT and not picked[row]]:
+            picked[free[int(draw * len(free))]] = True
+    return picked
+
+
+def _balance(
+    notes: Sequence[LabelledPairs], chosen: Sequence[Flags], generator: np.random.Generator
+) -> list[LabelledPairs]:
+    """The chosen pairs, with random unpicked negatives added until they equal the positives."""
+    if not notes:
+        return []
+    keep = np.concatenate(chosen)
+    negative = np.concatenate([pairs.negative for pairs in notes])
+    missing = np.count_nonzero(keep & ~negative) - np.count_nonzero(keep & negative)
+    unpicked = np.flatnonzero(negative & ~keep)
+    keep[generator.choice(unpicked, min(missing, len(unpicked)), replace=False)] = True
+    by_note = np.split(keep, np.cumsum([len(pairs) for pairs in notes])[:-1])
+    return [pairs[rows] for pairs, rows in zip(notes, by_note, strict=True)]
+
+
+def _usable(pairs: LabelledPairs) -> Flags:
+    first = _first_mentions(pairs.document)
+    original = (first[pairs.heads] == pairs.heads) & (first[pairs.tails] == pairs.tails)
+    return original & (pairs.positive | pairs.negative)
+
+
+def _first_mentions(document: Document) -> Indices:
+    """For each entity, the position of the first one with its type and spans."""
+    seen: dict[object, int] = {}
+    first = [seen.setdefault((e.type, e.spans), at) for at, e in enumerate(document.entities)]
+    return np.array(first, dtype=np.int64)
+
+
+def _neighbours(document: Document) -> tuple[Indices, Indices]:
+    """For each entity, the one of its type just before it in the text, and the one just after."""
+    entities = document.entities
+    before, after = np.full((2, len(entities)), ABSENT, dtype=np.int64)
+    in_order = sorted(
+        np.unique(_first_mentions(document)).tolist(),
+        key=lambda at: (entities[at].type, sorted(entities[at].spans)),
+    )
+    for left, right in pairwise(in_order):
+        if entities[left].type == entities[right].type:
+            after[left], before[right] = right, left
+    return before, after
