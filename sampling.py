@@ -60,7 +60,7 @@ def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPa
         tails,
         lengths=pair_lengths(note, heads, tails),
         allowed=candidates.allowed,
-        labels=gold_labels(note, candidates, schema) & candidates.allowed,
+        labels=gold_labels(note.document, candidates, schema) & candidates.allowed,
         negative=~np.isin(first[heads] * size + first[tails], gold),
     )
 

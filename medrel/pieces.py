@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    ids: Indices
+    offsets: Indices
+    """[pieces, 2]: the characters that each piece covers."""
+    part_starts: Indices
+    """The last cut at or before each piece."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +64,16 @@ def _tokenize(document: Document, backend: Tokenizer) -> TokenizedNote:
     # Byte-level vocabularies attach a space to the word after it.
     starts = [e.start - (text[e.start - 1 : e.start] == " ") for e in document.entities]
     ends = [entity.end for entity in document.entities]
-    cuts = sorted({0, len(text), *starts, *ends})
-    parts = backend.encode_batch([text[a:b] for a, b in pairwise(cuts)], add_special_tokens=False)
-    sizes = np.array([len(part) for part in parts], dtype=np.int64)
-    first_piece = np.concatenate([[0], np.cumsum(sizes)])
-    offsets = np.array([start for part in parts for start, _ in part.offsets], dtype=np.int64)
-    return TokenizedNote(
-        document,
-        ids=np.fromiter(chain.from_iterable(part.ids for part in parts), dtype=np.int64),
-        offsets=offsets + np.repeat(np.array(cuts[:-1], dtype=np.int64), sizes),
-        starts=first_piece[np.searchsorted(cuts, starts)],
-        ends=first_piece[np.searchsorted(cuts, ends)],
-    )
+    pieces = split_into_pieces(text, [*starts, *ends], backend)
+    firsts, lasts = (np.searchsorted(pieces.part_starts, places) for places in (starts, ends))
+    return TokenizedNote(document, pieces.ids, pieces.offsets[:, 0].copy(), firsts, lasts)
+
+
+def split_into_pieces(text: str, cuts: Iterable[int], backend: Tokenizer) -> Pieces:
+    """Tokenize the parts of `text` between `cuts` apart, so that no piece crosses a cut."""
+    edges = sorted({0, len(text), *cuts})
+    parts = backend.encode_batch([text[a:b] for a, b in pairwise(edges)], add_special_tokens=False)
+    part_starts = np.repeat(np.array(edges[:-1], dtype=np.int64), [len(part) for part in parts])
+    ids = np.fromiter(chain.from_iterable(part.ids for part in parts), dtype=np.int64)
+    offsets = np.array([span for part in parts for span in part.offsets], dtype=np.int64)
+    return Pieces(ids, offsets.reshape(-1, 2) + part_starts[:, None], part_starts)

@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from medrel.document import Document
 from medrel.limits import check_candidate_count
-from medrel.pieces import Indices, TokenizedNote
+from medrel.pieces import Flags, Indices, TokenizedNote
 from medrel.schema import Schema
 
 Reach = Mapping[str, int]
 """The longest pair, in word pieces, for each relation type."""
-Flags = NDArray[np.bool_]
 
 PAIR_OVERHEAD = 6
 """Four entity tags and the encoder's two special tokens."""
@@ -87,9 +86,8 @@ def concatenated_ranges(starts: Indices, counts: Indices) -> Indices:
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
-def gold_labels(note: TokenizedNote, candidates: Candidates, schema: Schema) -> Flags:
+def gold_labels(document: Document, candidates: Candidates, schema: Schema) -> Flags:
     """[pairs, relation types]: the note's own relations. Repeats of a mention share them."""
-    document = note.document
     mention_numbers: dict[object, int] = {}
     number_of = {
         entity.id: mention_numbers.setdefault((entity.type, entity.spans), len(mention_numbers))

@@ -1,0 +1,94 @@
+"""Models built on a pretrained encoder and its tokenizer."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import nn
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+
+from medrel.configs import EncoderConfig
+from medrel.encoder import TextEncoder
+from medrel.model import NoteModel
+from medrel.pretrained import Pretrained, longest_sequence
+
+_NEW_LAYER_RATE = 1e-3
+_RATE_DECAY_PER_LAYER = 0.85
+
+
+class EncoderModel(NoteModel):
+    supports_gradient_checkpointing = True
+    tokenizer: PreTrainedTokenizerBase
+    fine_tunes_gently = True
+    """Word piece vectors stay fixed, lower layers learn more slowly, and new layers fast."""
+
+    def __init__(self, config: EncoderConfig, transformer: PreTrainedModel | None = None):
+        super().__init__(config)
+        if transformer is None:
+            stored = AutoConfig.for_model(**self.config.transformer)
+            transformer = AutoModel.from_config(stored, dtype=torch.float32)
+        if hasattr(transformer, "pooler"):
+            transformer.pooler = None
+        self.hidden_size: int = transformer.config.hidden_size
+        self.encoder = TextEncoder(transformer, self.mark_count, self.config.special_ids)
+        self.head = self.make_head()
+        self.post_init()
+
+    @property
+    def mark_count(self) -> int:
+        raise NotImplementedError
+
+    def make_head(self) -> nn.Module:
+        raise NotImplementedError
+
+    @classmethod
+    def from_encoder(cls, pretrained: Pretrained, **settings: Any) -> Self:
+        """An untrained model on a pretrained encoder."""
+        stored = pretrained.transformer.config.to_dict()
+        stored.pop("_name_or_path", None)
+        config = cls.config_class(
+            transformer=stored, special_ids=pretrained.special_ids, **settings
+        )
+        model = cls(config, pretrained.transformer)
+        model.tokenizer = pretrained.tokenizer
+        spread = pretrained.transformer.get_input_embeddings().weight.std().item()
+        nn.init.normal_(model.encoder.marks.weight, std=spread / 2)
+        # Trained vectors for rare pieces overfit, and show which pieces the notes held.
+        pretrained.transformer.get_input_embeddings().requires_grad_(not cls.fine_tunes_gently)
+        return model
+
+    @classmethod
+    def from_pretrained(cls, folder: Any, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(folder, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.tokenizer = AutoTokenizer.from_pretrained(folder)
+        return loaded
+
+    def save_pretrained(self, folder: Any, *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(folder, *args, **kwargs)
+        self.tokenizer.save_pretrained(Path(folder))
+
+    @property
+    def longest_window(self) -> int:
+        return longest_sequence(self.encoder.transformer) - 2
+
+    @cached_property
+    def window(self) -> int:
+        return min(int(self.config.window), self.longest_window)
+
+    def learning_rate_of(self, parameter_name: str, learning_rate: float) -> float:
+        if not self.fine_tunes_gently:
+            return learning_rate
+        if not parameter_name.startswith("encoder.transformer."):
+            return max(learning_rate, _NEW_LAYER_RATE)
+        layers = self.encoder.transformer.config.num_hidden_layers
+        numbers = (int(part) + 1 for part in parameter_name.split(".") if part.isdigit())
+        depth = next(numbers, 0 if "embed" in parameter_name else layers)
+        return float(learning_rate * _RATE_DECAY_PER_LAYER ** (6 * (1 - depth / layers)))

@@ -1,0 +1,101 @@
+"""Cutting a note's candidates into blocks, and a block's text into windows.
+
+A block holds every pair of some neighbouring heads. The text that they span is encoded in
+windows, whose vectors are laid end to end again, so a pair may cross any number of windows.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from medrel.encoder import Sequences
+from medrel.pieces import Indices
+from medrel.relations.candidates import Candidates, concatenated_ranges
+from medrel.relations.tagged_note import TaggedNote
+
+_CONTEXT = 24
+_MOST_PAIRS = 32_768
+
+
+@dataclass(frozen=True)
+class Block:
+    note: TaggedNote
+    candidates: Candidates
+    rows: Indices
+    """Where its candidates stand among the note's."""
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def stretches(self) -> Indices:
+        """[stretches, 2]: the text to encode. It covers each pair and the nearby part of its
+        first and last sentence, and nothing else."""
+        note, heads, tails = self.note, self.candidates.heads, self.candidates.tails
+        starts = np.minimum(note.starts[heads], note.starts[tails])
+        ends = np.maximum(note.ends[heads], note.ends[tails])
+        sentences = note.breaks.sentences
+        starts = np.maximum(
+            sentences[np.searchsorted(sentences, starts, "right") - 1], starts - _CONTEXT
+        )
+        ends = np.minimum(sentences[np.searchsorted(sentences, ends)], ends + _CONTEXT)
+        order = np.argsort(starts)
+        starts, ends = starts[order], np.maximum.accumulate(ends[order])
+        apart = starts[1:] > ends[:-1]
+        return np.column_stack([starts[np.append(True, apart)], ends[np.append(apart, True)]])
+
+    @cached_property
+    def positions(self) -> Indices:
+        starts, ends = self.stretches.T
+        return concatenated_ranges(starts, ends - starts)
+
+    def window_lengths(self, size: Callable[[], int]) -> Indices:
+        lengths = []
+        for start, end in self.stretches.tolist():
+            while start < end:
+                cut = self.note.breaks.window_end(start, end, size())
+                lengths.append(cut - start)
+                start = cut
+        return np.array(lengths)
+
+
+def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[Block]:
+    """Each candidate is in one block, whose heads start within about `size` positions."""
+    if not len(candidates):
+        return
+    order = np.argsort(note.starts[candidates.heads], kind="stable")
+    starts = note.starts[candidates.heads[order]]
+    extent = starts[-1] - starts[0] + 1
+    by_place = (starts - starts[0]) * max(1, round(extent / size)) // extent
+    by_count = np.arange(len(order)) // _MOST_PAIRS
+    cuts = np.flatnonzero(np.diff(by_place) | np.diff(by_count)) + 1
+    for rows in np.split(order, cuts):
+        yield Block(note, candidates[rows], rows)
+
+
+def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> dict[str, Tensor]:
+    """One flat batch: `spans` index its pieces, and `pairs` index `spans`."""
+    sequences, spans, pairs, names, gaps = [], [], [], [], []
+    first_piece = first_entity = 0
+    for block in blocks:
+        note, positions = block.note, block.positions
+        heads, tails = block.candidates.heads, block.candidates.tails
+        entities, pair_entities = np.unique(np.column_stack([heads, tails]), return_inverse=True)
+        lengths = block.window_lengths(window_size)
+        sequences.append(Sequences(note.ids[positions], note.marks[positions], lengths))
+        extents = np.column_stack([note.starts[entities], note.ends[entities]])
+        spans.append(first_piece + np.searchsorted(positions, extents))
+        pairs.append(first_entity + pair_entities)
+        names.append(first_entity + np.unique(note.names[entities], return_inverse=True)[1])
+        gaps.append(note.gap_features(heads, tails))
+        first_piece += len(positions)
+        first_entity += len(entities)
+    columns = {"spans": spans, "pairs": pairs, "names": names, "gaps": gaps}
+    return {
+        **Sequences.join(sequences).tensors(),
+        **{name: torch.from_numpy(np.concatenate(parts)) for name, parts in columns.items()},
+    }

@@ -1,0 +1,1 @@
+"""What the run scripts share: flags, the Trainer, output folders, cards and publishing."""

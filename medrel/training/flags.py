@@ -1,0 +1,124 @@
+"""A run's flags, from the command line or a JSON file, over each architecture's defaults."""
+
+import json
+import sys
+from argparse import SUPPRESS
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from transformers import HfArgumentParser, TrainingArguments
+
+from medrel.errors import MedrelError
+
+
+def flag(help_text: str, default: Any = None, **options: Any) -> Any:
+    return field(default=default, metadata={"help": help_text, **options})
+
+
+@dataclass
+class RunArguments:
+    dataset: str | None = flag("made, n2c2, brat, bioc, or a built or pushed dataset.")
+    data_dir: str | None = flag("The corpus. Without it, made and n2c2 use the bundled sample.")
+    model_name_or_path: str | None = flag("An encoder to start from, or a trained model.")
+    architecture: str | None = None
+    hub_dir: str | None = flag("The local hub. Default: $MEDREL_HUB, or your data directory.")
+    hub_endpoint: str | None = flag("Push to this Hub-compatible server, not to the local hub.")
+
+
+Arguments = TypeVar("Arguments", bound=RunArguments)
+
+_COMMON_DEFAULTS = {
+    "eval_strategy": "epoch",
+    "save_strategy": "epoch",
+    "save_total_limit": 2,
+    "logging_strategy": "epoch",
+    "remove_unused_columns": False,
+}
+# Trainer would upload all of output_dir, and store the token in every checkpoint.
+_KEPT_FROM_TRAINER = ("push_to_hub", "hub_token")
+
+
+def parse_flags(
+    arguments_class: type[Arguments], description: str | None, argv: Sequence[str] | None
+) -> tuple[Arguments, dict[str, Any]]:
+    """The script's own arguments, and those Trainer flags that the user gave."""
+    parser = HfArgumentParser(
+        (arguments_class, TrainingArguments),
+        description=description,
+        usage="%(prog)s [FLAGS.json] --dataset NAME [flags]",
+        allow_abbrev=False,
+        conflict_handler="resolve",
+    )
+    parser.add_argument(
+        "--resume_from_checkpoint",
+        nargs="?",
+        const="last",
+        help="A checkpoint folder. Alone: the last complete checkpoint in --output_dir.",
+    )
+    for action in parser._actions:
+        action.default = SUPPRESS
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words and words[0].endswith(".json"):
+        words[:1] = _words_from_json(Path(words[0]))
+    given = vars(parser.parse_args(words))
+    for name in [name for name in given if name.startswith("no_")]:
+        given[name.removeprefix("no_")] = given.pop(name)
+    own = {item.name for item in fields(arguments_class)}
+    arguments = arguments_class(**{name: given.pop(name) for name in own & given.keys()})
+    if arguments.dataset is None:
+        parser.error("the flag --dataset is required")
+    if not any(given.get(stage) for stage in ("do_train", "do_eval", "do_predict")):
+        given = {"do_train": True, "do_eval": True, "do_predict": True, **given}
+    return arguments, given
+
+
+def _words_from_json(path: Path) -> list[str]:
+    """Spelling the file as a command line gives it the same checks."""
+    try:
+        stored = json.loads(path.read_bytes()).items()
+    except (ValueError, AttributeError) as error:
+        raise MedrelError(f"{path} must hold one JSON object of flags: {error}") from error
+    words = []
+    for name, value in stored:
+        values = value if isinstance(value, list) else [value]
+        if value is not None and values:
+            words += [f"--{name}", *(v if isinstance(v, str) else json.dumps(v) for v in values)]
+    return words
+
+
+def training_arguments(
+    given: Mapping[str, Any], defaults: Mapping[str, Any], *, validates: bool
+) -> TrainingArguments:
+    settings = {**_COMMON_DEFAULTS, **defaults, **given}
+    has_accelerator = torch.accelerator.is_available()
+    # Without use_cpu, two CPU processes would each train alone into one folder.
+    settings.setdefault("use_cpu", not has_accelerator)
+    settings.setdefault("dataloader_pin_memory", has_accelerator)
+    if not validates:
+        settings.update(eval_strategy="no", do_eval=False, load_best_model_at_end=False)
+    elif given.get("eval_strategy") == "steps" or "eval_steps" in given:
+        settings["eval_strategy"] = given.get("eval_strategy", "steps")
+        settings["save_strategy"] = given.get("save_strategy", "steps")
+        settings.setdefault("save_steps", given.get("eval_steps", 500))
+        settings.setdefault("eval_steps", settings["save_steps"])
+    elif given.get("save_strategy") == "steps" or "save_steps" in given:
+        settings["save_strategy"] = given.get("save_strategy", "steps")
+        if given.get("load_best_model_at_end") and "eval_strategy" not in given:
+            settings.update(eval_strategy="steps", eval_steps=given.get("save_steps", 500))
+    if "logging_steps" in given:
+        settings["logging_strategy"] = given.get("logging_strategy", "steps")
+    evaluates = settings["eval_strategy"] != "no"
+    if "load_best_model_at_end" not in given:
+        comparable = evaluates and settings["save_strategy"] in (settings["eval_strategy"], "best")
+        settings["load_best_model_at_end"] = comparable and settings.get("load_best_model_at_end")
+    if evaluates:
+        settings.setdefault("metric_for_best_model", "f1")
+    for name in _KEPT_FROM_TRAINER:
+        settings.pop(name, None)
+    try:
+        return TrainingArguments(**settings)
+    except ValueError as error:
+        raise MedrelError(str(error)) from error

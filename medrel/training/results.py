@@ -1,0 +1,62 @@
+"""A run's scores on the terminal, and its predictions on disk."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from medrel.document import Document
+from medrel.files import private_folder
+from medrel.formats import write_documents
+from medrel.model import NoteModel
+
+STAGE_NAMES = {"eval": "Validation", "predict": "Test"}
+_FILE_NAMES = {"bioc": "predictions.xml", "jsonl": "predictions.jsonl"}
+
+
+def score_rows(
+    results: Mapping[str, Any], stage: str, model: NoteModel, official_rules: str | None
+) -> list[list[str]]:
+    """A label, precision, recall and F1 for each type and total that a stage scored."""
+    schema = model.schema
+    types = schema.relation_names if model.config.task == "relations" else schema.entity_types
+    prefixes = {
+        **{name: f"{stage}_{name}" for name in types},
+        "ADE+Reason": f"{stage}_ade_reason",
+        "Overall": stage,
+        "Overall, relaxed": f"{stage}_relaxed",
+        f"Overall, {official_rules} rules": f"{stage}_official",
+    }
+    return [
+        [label, *(f"{results[f'{prefix}_{name}']:.3f}" for name in ("precision", "recall", "f1"))]
+        for label, prefix in prefixes.items()
+        if f"{prefix}_f1" in results
+    ]
+
+
+def print_scores(results: Mapping[str, Any], model: NoteModel, official_rules: str | None) -> None:
+    console = Console()
+    for stage, title in STAGE_NAMES.items():
+        if rows := score_rows(results, stage, model, official_rules):
+            table = Table("Type", "Precision", "Recall", "F1", title=title)
+            for row in rows:
+                table.add_row(*map(Text, row))
+            console.print(table)
+    if "notice" in results:
+        console.print(Text(results["notice"]))
+
+
+def write_predictions(predicted: Sequence[Document], folder: Path, format_name: Any) -> None:
+    """Replace `predictions/` whole, so that two runs' files never mix."""
+    staging, final = folder / ".predictions", folder / "predictions"
+    shutil.rmtree(staging, ignore_errors=True)
+    if format_name in _FILE_NAMES:
+        write_documents(predicted, private_folder(staging) / _FILE_NAMES[format_name], format_name)
+    else:
+        write_documents(predicted, staging, format_name)
+    shutil.rmtree(final, ignore_errors=True)
+    staging.rename(final)

@@ -1,0 +1,255 @@
+"""One run of a script: train, save, validate, test and publish."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from accelerate.utils import broadcast_object_list
+from transformers import TrainerCallback, set_seed
+from transformers.utils.logging import disable_progress_bar
+
+from medrel import hub
+from medrel.configs import Task
+from medrel.document import Document
+from medrel.errors import MedrelError
+from medrel.files import atomic_file, private_folder
+from medrel.model import NoteModel
+from medrel.pretrained import Pretrained
+from medrel.schema import Schema
+from medrel.scoring import score_documents
+from medrel.scoring.metric_inputs import to_metric_row
+from medrel.training import folders
+from medrel.training.card import model_card
+from medrel.training.flags import RunArguments, training_arguments
+from medrel.training.publishing import publish_model
+from medrel.training.results import STAGE_NAMES, print_scores, write_predictions
+from medrel.training.threads import use_all_cores
+from medrel.training.trainer import NoteTrainer
+
+_RECORDED_SETTINGS = (
+    *("num_train_epochs", "max_steps", "per_device_train_batch_size"),
+    *("gradient_accumulation_steps", "learning_rate", "lr_scheduler_type", "warmup_steps"),
+    *("optim", "weight_decay", "bf16", "fp16", "load_best_model_at_end"),
+)
+_FIXED_ON_RESUME = (
+    *("model_type", "schema", "reach", "encoder", "sampler", "split_seed", "training_notes"),
+)
+
+
+class Corpus(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def notes(self) -> Mapping[str, list[Document]]: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def sample_notice(self) -> str | None: ...
+    @property
+    def official_rules(self) -> str | None: ...
+
+
+class Run:
+    def __init__(
+        self,
+        task: Task,
+        arguments: RunArguments,
+        given: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        corpus: Corpus,
+    ):
+        self.task, self.arguments, self.given, self.corpus = task, arguments, given, corpus
+        self.results: dict[str, Any] = {"dataset": corpus.name}
+        self.args = training_arguments(
+            given, defaults, validates=bool(corpus.notes.get("validation"))
+        )
+        if given.get("push_to_hub") and given.get("hub_model_id"):
+            hub.check_name(given["hub_model_id"])
+        self.checkpoint = self._checkpoint_to_resume()
+        self._check_output_dir()
+        use_all_cores()
+        disable_progress_bar()
+        set_seed(self.args.seed)
+        if corpus.sample_notice:
+            self.results["notice"] = corpus.sample_notice
+            self.say(f"{'=' * 79}\n{corpus.sample_notice}\n{'=' * 79}")
+
+    @property
+    def training_notes(self) -> list[Document]:
+        return [document.for_training() for document in self.corpus.notes["train"]]
+
+    @property
+    def stages(self) -> dict[str, list[Document]]:
+        """The notes to score after training, by the prefix of their results."""
+        asked = {
+            "eval": self.args.do_eval and self.corpus.notes.get("validation"),
+            "predict": self.args.do_predict and self.corpus.notes.get("test"),
+        }
+        return {prefix: notes for prefix, notes in asked.items() if notes}
+
+    def suit_learning_rate_to(self, encoder: Pretrained) -> None:
+        """Unless the user set it: wide encoders diverge at the rate that narrow ones need."""
+        if "learning_rate" not in self.given:
+            width = max(encoder.transformer.config.hidden_size, 384)
+            self.args.learning_rate = 2e-4 * (384 / width) ** 2
+
+    def description(self, **facts: Any) -> dict[str, Any]:
+        """The part of a new model's config that says what it finds and how it was trained."""
+        settings = self.args.to_dict()
+        provenance = {
+            "dataset": self.corpus.name,
+            "training_notes": len(self.corpus.notes["train"]),
+            "notice": self.corpus.sample_notice,
+            "seed": self.args.seed,
+            "split_seed": self.corpus.seed,
+            "settings": {name: settings[name] for name in _RECORDED_SETTINGS},
+        }
+        return {"schema": self.corpus.schema.to_dict(), "provenance": provenance | facts}
+
+    def say(self, message: str) -> None:
+        if self.args.process_index == 0:
+            print(message, file=sys.stderr, flush=True)
+
+    def execute(
+        self,
+        model: NoteModel,
+        examples: Sequence[Any] | None,
+        metric: Any,
+        callbacks: Sequence[TrainerCallback] = (),
+        rate_decay_per_epoch: float | None = None,
+    ) -> None:
+        """`examples` is None for a model that needs no gradient steps."""
+        if examples is not None and not examples:
+            raise MedrelError(f"the training notes give no examples of {self.task} to learn from")
+        if not self.args.do_train and not self.stages:
+            raise MedrelError("the corpus has no validation or test notes for the stage asked for")
+        folder = self._open_output_dir()
+        trainer = NoteTrainer(
+            model=model,
+            args=self.args,
+            data_collator=model.collate,
+            train_dataset=examples,
+            eval_dataset=self.corpus.notes.get("validation"),
+            compute_metrics=self._scorer(metric),
+            callbacks=list(callbacks),
+        )
+        trainer.rate_decay_per_epoch = rate_decay_per_epoch
+        if examples is not None:
+            self._check_checkpoint_fits(model)
+            resumed = self.checkpoint and str(self.checkpoint)
+            self.results.update(trainer.train(resume_from_checkpoint=resumed).metrics)
+            self.results["train_examples"] = len(examples)
+            if validation := self.corpus.notes.get("validation"):
+                model.calibrate(validation)
+        if self.args.do_train and self.args.should_save:
+            folders.save_model(model, folder)
+            trainer.save_state()
+        for prefix, notes in self.stages.items():
+            predicted, scores = trainer.assess(notes, prefix)
+            self.results.update(scores)
+            self._count_certain_misses(model, notes, prefix)
+            if prefix == "predict" and self.args.should_save:
+                write_predictions(predicted, folder, self.corpus.format)
+        if self.args.do_predict and "predict" not in self.stages:
+            self.say("The corpus has no test part, so nothing was tested.")
+        if self.args.should_save:
+            self._report(model, folder)
+        trainer.accelerator.wait_for_everyone()
+
+    def _count_certain_misses(self, model: NoteModel, notes: list[Document], prefix: str) -> None:
+        counts = score_documents(notes, model.best_possible(notes))[self.task].overall
+        self.results[f"{prefix}_unreachable"] = counts.fn
+        self.results[f"{prefix}_coverage"] = counts.recall
+        self.say(
+            f"{STAGE_NAMES[prefix]}: the model can reach {counts.recall:.1%} of the "
+            f"{counts.tp + counts.fn:,} gold {self.task}. The other {counts.fn:,} count as misses: "
+            f"they are {model.out_of_reach}."
+        )
+
+    def _scorer(self, metric: Any) -> Callable[..., dict[str, float]]:
+        def score(gold: Sequence[Document], predicted: Sequence[Document]) -> dict[str, float]:
+            rows = {
+                "references": [to_metric_row(document) for document in gold],
+                "predictions": [to_metric_row(document) for document in predicted],
+            }
+            scores: dict[str, float] = metric.compute(**rows)
+            if rules := self.corpus.official_rules:
+                official = metric.compute(**rows, rules=rules)
+                scores |= {f"official_{name}": value for name, value in official.items()}
+            return scores
+
+        return score
+
+    def _report(self, model: NoteModel, folder: Path) -> None:
+        results_path = folder / "all_results.json"
+        results = self.results
+        if not self.args.do_train and results_path.exists():
+            results = _merged(json.loads(results_path.read_bytes()), results, self.stages)
+        with atomic_file(results_path) as file:
+            json.dump(results, file, indent=2, sort_keys=True)
+        card = model_card(model, self.corpus.official_rules, results)
+        if self.args.do_train:
+            with atomic_file(folder / "README.md") as file:
+                file.write(card)
+        print_scores(self.results, model, self.corpus.official_rules)
+        self.say(f"Results are in {folder}")
+        if self.given.get("push_to_hub"):
+            name = self.given.get("hub_model_id") or f"{self.corpus.name}-{model.architecture}"
+            landed = publish_model(model, card, name, self.arguments, self.given.get("hub_token"))
+            self.say(f"Pushed the model to {landed}")
+
+    def _checkpoint_to_resume(self) -> Path | None:
+        asked = self.given.get("resume_from_checkpoint")
+        if asked is None or asked.lower() == "false" or not self.args.do_train:
+            return None
+        if asked.lower() not in ("last", "true"):
+            if not folders.is_complete(Path(asked)):
+                raise MedrelError(f"{asked} is not a complete checkpoint")
+            return Path(asked)
+        if "output_dir" not in self.given:
+            raise MedrelError("--resume_from_checkpoint needs a checkpoint, or an --output_dir")
+        # A run killed before its first checkpoint starts again.
+        return folders.last_checkpoint(Path(self.args.output_dir))
+
+    def _check_output_dir(self) -> None:
+        if "output_dir" not in self.given:
+            return
+        folder = Path(self.args.output_dir).resolve()
+        resumes_it = self.checkpoint is not None and self.checkpoint.resolve().parent == folder
+        source = Path(self.arguments.model_name_or_path or folder).resolve()
+        evaluates_it = not self.args.do_train and source == folder
+        if not (resumes_it or evaluates_it):
+            folders.refuse_earlier_model(Path(self.args.output_dir))
+
+    def _open_output_dir(self) -> Path:
+        if "output_dir" not in self.given:
+            chosen = [str(folders.new_run_folder()) if self.args.process_index == 0 else None]
+            self.args.output_dir = broadcast_object_list(chosen)[0]
+        return private_folder(Path(self.args.output_dir))
+
+    def _check_checkpoint_fits(self, model: NoteModel) -> None:
+        if self.checkpoint is None:
+            return
+        stored = json.loads((self.checkpoint / "config.json").read_bytes())
+        current = json.loads(model.config.to_json_string(use_diff=False))
+        stored, current = ({**config, **config["provenance"]} for config in (stored, current))
+        for name in _FIXED_ON_RESUME:
+            if stored.get(name) != current.get(name):
+                raise MedrelError(
+                    f"{self.checkpoint} was trained with another {name}: {stored.get(name)}. "
+                    "Resume with the flags and data of the first run."
+                )
+
+
+def _merged(
+    earlier: Mapping[str, Any], current: Mapping[str, Any], stages: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Evaluating a trained model keeps the results of the stages that did not run again."""
+    kept = {key: value for key, value in earlier.items() if key.split("_")[0] not in stages}
+    return {**kept, **current}

@@ -1,0 +1,84 @@
+"""A Trainer that validates the way users predict: whole notes in, annotated notes out."""
+
+import math
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+from accelerate.utils import gather_object
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
+from torch.utils.data import Sampler
+from transformers import Trainer
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from medrel.document import Document
+from medrel.errors import MedrelError
+
+
+class NoteTrainer(Trainer):
+    """`eval_dataset` holds documents, and `compute_metrics` takes the gold and predicted ones."""
+
+    rate_decay_per_epoch: float | None = None
+
+    def annotate(self, documents: Sequence[Document]) -> list[Document]:
+        """Each process takes a share of the notes, and all receive the whole result."""
+        share = list(enumerate(documents))[self.args.process_index :: self.args.world_size]
+        with self.accelerator.autocast():
+            annotated = self.model.annotate([document for _, document in share])
+        numbered = list(zip((position for position, _ in share), annotated, strict=True))
+        return [document for _, document in sorted(gather_object(numbered), key=lambda n: n[0])]
+
+    def assess(
+        self, documents: Sequence[Document], prefix: str
+    ) -> tuple[list[Document], dict[str, float]]:
+        started = perf_counter()
+        predicted = self.annotate(documents)
+        runtime = perf_counter() - started
+        scores = {**self.compute_metrics(documents, predicted), "runtime": round(runtime, 4)}
+        return predicted, {f"{prefix}_{name}": value for name, value in scores.items()}
+
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        _, scores = self.assess(eval_dataset or self.eval_dataset, metric_key_prefix)
+        chosen = self.args.metric_for_best_model
+        if chosen and f"{metric_key_prefix}_{chosen.removeprefix('eval_')}" not in scores:
+            raise MedrelError(f"--metric_for_best_model must be one of {', '.join(scores)}")
+        self.log(dict(scores))
+        self.control = self.callback_handler.on_evaluate(
+            self.args, self.state, self.control, scores
+        )
+        return scores
+
+    def create_optimizer(self, model: Any = None) -> Optimizer:
+        decaying = set(self.get_decay_parameter_names(self.model))
+        groups: dict[tuple[float, float], list[Any]] = {}
+        for name, parameter in self.model.named_parameters():
+            if parameter.requires_grad:
+                rate = self.model.learning_rate_of(name, self.args.learning_rate)
+                decay = self.args.weight_decay if name in decaying else 0.0
+                groups.setdefault((rate, decay), []).append(parameter)
+        optimizer_class, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+        # Logs show the first group's rate, which should be the one that the user set.
+        ordered = sorted(groups, key=lambda group: group[0] != self.args.learning_rate)
+        options.setdefault(
+            "params", [{"params": groups[g], "lr": g[0], "weight_decay": g[1]} for g in ordered]
+        )
+        self.optimizer_cls_and_kwargs = (optimizer_class, options)
+        return super().create_optimizer(model)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if (decay := self.rate_decay_per_epoch) and self.lr_scheduler is None:
+            batches = len(self.get_train_dataloader())
+            epoch_steps = math.ceil(batches / self.args.gradient_accumulation_steps)
+            self.lr_scheduler = LambdaLR(
+                optimizer or self.optimizer, lambda step: decay ** (step // epoch_steps)
+            )
+        return super().create_scheduler(num_training_steps, optimizer)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Sampler | None:
+        if self.args.train_sampling_strategy != "group_by_length":
+            return super()._get_train_sampler(train_dataset)
+        batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
+        return LengthGroupedSampler(batch_size, lengths=[len(e) for e in self.train_dataset])
