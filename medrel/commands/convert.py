@@ -59,8 +59,6 @@ def run(args: Namespace) -> int:
     else:
         from medrel.extraction.outputs import write_output
 
-        notes = list(documents)
-        write_output(notes, args.out, format, gold=gold, anchor=args.anchor)
-        count = len(notes)
+        count = write_output(documents, args.out, format, gold=gold, anchor=args.anchor)
     print(f"Wrote {count:,} {'note' if count == 1 else 'notes'} to {args.out}")
     return 0

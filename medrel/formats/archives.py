@@ -19,6 +19,7 @@ MAX_UNPACKED_BYTES = 2 * 1024**3
 MAX_MEMBERS = 200_000
 MAX_MEMBER_DEPTH = 50
 
+_MAX_HEADER_BYTES = 1 << 16
 _SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError),
@@ -26,12 +27,18 @@ _DAMAGE = (
 )
 
 
+class _TarMember(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo | None:
+        """tarfile's hook for subclasses. It would read an extended header of any size whole."""
+        if self.size < 0 or (not self.isfile() and self.size > _MAX_HEADER_BYTES):
+            raise tarfile.ReadError
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
 def is_archive(path: Path) -> bool:
     try:
         return path.is_file() and (
-            path.name.lower().endswith(_SUFFIXES)
-            or zipfile.is_zipfile(path)
-            or tarfile.is_tarfile(path)
+            path.name.lower().endswith(_SUFFIXES) or zipfile.is_zipfile(path) or _is_tar(path)
         )
     except _DAMAGE:
         return False
@@ -44,12 +51,13 @@ def unpacked(path: StrPath) -> Iterator[Path]:
     if not is_archive(path):
         yield path
         return
-    with tempfile.TemporaryDirectory(prefix="medrel-") as folder:
+    with tempfile.TemporaryDirectory(prefix="medrel-") as temporary:
+        folder = private_folder(Path(temporary, path.name))  # so that messages name the archive
         try:
             # A tar comes first: one that ends with a zip inside passes for a zip too.
-            members = _tar_members if tarfile.is_tarfile(path) else _zip_members
+            members = _tar_members if _is_tar(path) else _zip_members
             for name, content in members(path):
-                target = Path(folder, *_parts(path, name))
+                target = folder.joinpath(*_parts(path, name))
                 private_folder(target.parent)
                 if target.exists():
                     raise MedrelError(f"{path} holds {name!r} twice. Unpack it yourself.")
@@ -59,7 +67,15 @@ def unpacked(path: StrPath) -> Iterator[Path]:
         except _DAMAGE as error:
             cause = getattr(error, "strerror", None) or "it is damaged, or not a zip or tar archive"
             raise MedrelError(f"{path} cannot be unpacked: {cause}.") from None
-        yield Path(folder)
+        yield folder
+
+
+def _is_tar(path: Path) -> bool:
+    try:
+        tarfile.open(path, tarinfo=_TarMember).close()
+    except tarfile.TarError:
+        return False
+    return True
 
 
 def _zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
@@ -78,9 +94,9 @@ def _zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     size = 0
-    with tarfile.open(path) as archive:
+    with tarfile.open(path, tarinfo=_TarMember) as archive:
         for count, member in enumerate(archive, start=1):
-            size += abs(member.size)
+            size += member.size
             _check_size(path, count, size)
             if member.isfile() and (content := archive.extractfile(member)):
                 yield member.name, content

@@ -45,7 +45,7 @@ def read(source: Source, file: Path, is_json: bool) -> Iterator[Document]:
         where = f"{name}, note {note_id}"
         mentions, links = annotations_of(record, where, source.report)
         text: str | Iterable[Layout]
-        if (segments := _segments(record)) or not mentions:
+        if (segments := _segments(record)) or not (mentions or note_id in (source.texts or ())):
             text = _layouts(segments, where)
         else:
             text = source.note_text(note_id, None, where, "text in its passages")

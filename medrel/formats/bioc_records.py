@@ -135,7 +135,8 @@ def annotation_records(
     annotations = [
         {
             "id": ids[entity.id],
-            "infons": _infons(entity) | ({"medrel:mismatched": "true"} if entity.mismatched else {}),
+            "infons": _infons(entity)
+            | ({"medrel:mismatched": "true"} if entity.mismatched else {}),
             "locations": [{"offset": a, "length": b - a} for a, b in entity.spans],
             "text": quote(entity),
         }

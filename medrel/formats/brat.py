@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from medrel.document import Document, Entity, Relation
+from medrel.document import Document, Entity, Relation, Span
 from medrel.errors import MedrelError
 from medrel.files import atomic_folder, create_file, note_id_of, safe_file_name
 from medrel.formats.assembly import Link, Mention, assemble
 from medrel.formats.report import Report
 from medrel.formats.source import Source
-from medrel.formats.validation import Label, parse_json, validate
+from medrel.formats.validation import Label, Offset, parse_json, validate
 
 ANNOTATION_SUFFIXES = (".ann", ".a1", ".a2")
 _SUFFIXES = (".txt", *ANNOTATION_SUFFIXES)
@@ -23,9 +23,10 @@ _NOT_NOTES = {"readme", "license", "licence"}
 
 # An id ends at a tab. A numbered one may end at a space, which editors make of tabs.
 _LINE = re.compile(r" *([TREAMN#*][^\s]*(?= *\t)|[TREAMN#]\d+(?= )|\*(?= ))\s+(.*)")
+_TYPE = r"([^\s\x00-\x1f]+)"
 _SPAN = r"[0-9]{1,12} +[0-9]{1,12}"
-_MENTION = re.compile(rf"(\S+)\s+({_SPAN}(?: *; *{_SPAN})*)(?:\s(.*))?")
-_RELATION = re.compile(r"(\S+)\s+([^\s:]+):(\S+)\s+([^\s:]+):(\S+) *(?:\t.*)?")
+_MENTION = re.compile(rf"{_TYPE}\s+({_SPAN}(?: *; *{_SPAN})*)(?:\s(.*))?")
+_RELATION = re.compile(rf"{_TYPE}\s+([^\s:]+):(\S+)\s+([^\s:]+):(\S+) *(?:\t.*)?")
 _EVENT = re.compile(r"[^\s:]+(?::(\S+))?(\s.*)?")
 _OWN_COMMENT = re.compile(r"AnnotatorNotes (\S+)\tmedrel (\{.*)")
 _NOT_KEPT = {
@@ -35,13 +36,15 @@ _NOT_KEPT = {
     "*": "equivalences",
     "#": "comments",
 }
-_BREAKS_A_LINE = re.compile(r"[\s\x00-\x1f]")
+_BREAKS_A_LINE = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
+_N2C2_FRAGMENTS = 3  # its scorer misreads a mention with more
 
 
 class _Comment(BaseModel):
     """What brat has no field for, which medrel keeps in a comment."""
 
     type: Label | None = None
+    spans: tuple[tuple[Offset, Offset], ...] = ()
     mismatched: bool = False
 
 
@@ -82,7 +85,7 @@ def read(source: Source) -> Iterator[Document]:
         found = _Annotations()
         for part in parts:
             _parse(source.read_text(part, "utf-8-sig"), found, source.name(part), source.report)
-        yield assemble(note_id, text, *_resolved(found), where, source.report)
+        yield assemble(note_id, text, *_resolved(found, text), where, source.report)
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
@@ -93,6 +96,11 @@ def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
                 report.count("ids too long for a file name (shortened)", where)
             scores = sum(x.score is not None for x in (*document.entities, *document.relations))
             report.count("probabilities, which brat cannot hold (not kept)", where, scores)
+            report.count(
+                "mentions in four or more fragments (kept, but n2c2's scorer misreads them)",
+                where,
+                sum(len(entity.spans) > _N2C2_FRAGMENTS for entity in document.entities),
+            )
             create_file(folder / f"{name}.txt", document.text)
             create_file(folder / f"{name}.ann", "".join(_lines(document)))
 
@@ -144,7 +152,7 @@ def _parse_line(name: str, body: str, found: _Annotations, where: str, report: R
         report.count(f"{_NOT_KEPT[kind]} (not kept)", where)
 
 
-def _resolved(found: _Annotations) -> tuple[list[Mention], list[Link]]:
+def _resolved(found: _Annotations, text: str) -> tuple[list[Mention], list[Link]]:
     """The annotations with medrel's comments applied, and each event replaced by its trigger."""
 
     def true_type(name: str, written: str) -> str:
@@ -154,15 +162,19 @@ def _resolved(found: _Annotations) -> tuple[list[Mention], list[Link]]:
     mentions = []
     for mention in found.mentions:
         e = mention.entity
-        if e.id in found.comments:
-            e = replace(e, type=true_type(e.id, e.type), mismatched=found.comments[e.id].mismatched)
+        if comment := found.comments.get(e.id):
+            # A mention that was edited since the comment was written keeps the edit.
+            spans = comment.spans if _fragments(text, comment.spans) == e.spans else e.spans
+            e = Entity(e.id, true_type(e.id, e.type), spans, mismatched=comment.mismatched)
             mention = replace(mention, entity=e)
         mentions.append(mention)
     links = []
     for link in found.links:
         r = link.relation
         head, tail = (found.triggers.get(name, name) for name in (r.head, r.tail))
-        links.append(Link(link.id, Relation(true_type(link.id, r.type), head, tail, None, r.reversed)))
+        links.append(
+            Link(link.id, Relation(true_type(link.id, r.type), head, tail, None, r.reversed))
+        )
     return mentions, links
 
 
@@ -179,8 +191,11 @@ def _lines(document: Document) -> Iterator[str]:
 
     for entity in document.entities:
         name = ids[entity.id]
-        spans = ";".join(f"{start} {end}" for start, end in entity.spans)
-        quote = _BREAKS_A_LINE.sub(" ", document.text_of(entity))
+        fragments = _fragments(document.text, entity.spans)
+        if fragments != entity.spans:
+            comments[name]["spans"] = entity.spans
+        spans = ";".join(f"{start} {end}" for start, end in fragments)
+        quote = _BREAKS_A_LINE.sub(" ", " ".join(document.text[a:b] for a, b in fragments))
         # n2c2's scorer strips each line and then needs three fields, so a blank is spelt out.
         yield f"{name}\t{type_of(name, entity.type)} {spans}\t" + (
             f"{quote}\n" if quote.strip() else "\\n\n"
@@ -196,4 +211,17 @@ def _lines(document: Document) -> Iterator[str]:
 
 
 def _type_name(name: str) -> str:
-    return _BREAKS_A_LINE.sub("_", name)
+    return re.sub(r"[\s\x00-\x1f]", "_", name)
+
+
+def _fragments(text: str, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    """The spans cut at their inner line breaks and tabs, as brat requires and n2c2 does."""
+    fragments = []
+    for start, end in spans:
+        offset = start
+        for gap in re.finditer(r"\s+", text[start:end]):
+            if gap.start() > 0 and offset + gap.end() < end and _BREAKS_A_LINE.search(gap[0]):
+                fragments.append((start, offset + gap.start()))
+                start = offset + gap.end()
+        fragments.append((start, end))
+    return tuple(fragments) if len(fragments) <= _N2C2_FRAGMENTS else spans

@@ -60,7 +60,7 @@ def formats_in(source: Source, whole: dict[Path, Syntax]) -> list[Format]:
         found.append("bioc")
     if "jsonl" in syntaxes:
         found.append("jsonl")
-    if notes and not found:
+    if not found and notes and not any(n.text and n.text.suffix for n in notes.values()):
         found.append("made")  # notes alone, as in the input of MADE's first task
     return found
 
@@ -83,11 +83,17 @@ def nothing_found(source: Source, format: str | None) -> MedrelError:
 
 def _is_made(source: Source, notes: list[made.NoteFiles]) -> bool:
     """General BioC files may be named like MADE's, but they hold their own text."""
-    files = [note.annotations for note in notes if note.annotations]
-    if not files or any(note.text and note.annotations for note in notes):
-        return bool(files)
-    with closing(bioc_xml.read_records(files[0], source.name(files[0]))) as records:
-        first = next(records, None)
-    return first is not None and not any(
-        "text" in passage or "sentences" in passage for passage in first.get("passages", ())
-    )
+    annotated = [(note.annotations, note.text) for note in notes if note.annotations]
+    if any(text and text.absolute().parent.name == made.TEXTS for _, text in annotated):
+        return True
+    has_text_element = False
+    for file, _ in annotated:
+        with closing(bioc_xml.read_records(file, source.name(file))) as records:
+            for record in records:
+                passages = record.get("passages", ())
+                if any(p.get("text", "").strip() or "sentences" in p for p in passages):
+                    return False
+                if any(p.get("annotations") and not p.get("text") for p in passages):
+                    return True
+                has_text_element |= any("text" in p for p in passages)
+    return bool(annotated) and not has_text_element

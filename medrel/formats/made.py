@@ -15,7 +15,7 @@ from medrel.formats.source import Source
 from medrel.formats.validation import validate
 
 SUFFIX = ".bioc.xml"
-_TEXTS, _ANNOTATIONS = "corpus", "annotations"
+TEXTS, _ANNOTATIONS = "corpus", "annotations"
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,17 @@ def note_files(source: Source) -> dict[Path, NoteFiles]:
     for file in source.files:
         if file.name.lower().endswith(SUFFIX):
             name = file.name[: -len(SUFFIX)]
-            folders = (_sibling_folder(file, _TEXTS), file.parent)
+            folders = (_sibling_folder(file, TEXTS), file.parent)
             texts = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".txt"))
             notes[file.with_name(name)] = NoteFiles(next(filter(Path.is_file, texts), None), file)
     annotated = {files.text for files in notes.values()}
+    notes = {note: files for note, files in notes.items() if files.annotations not in annotated}
+    known = annotated | {files.annotations for files in notes.values()}
     for file in source.files:
-        if file not in annotated and file.absolute().parent.name == _TEXTS:
-            folder = _sibling_folder(file, _ANNOTATIONS)
-            beside = folder / f"{file.name.removesuffix('.txt')}{SUFFIX}"
-            if beside.is_file():
-                notes[folder / beside.name[: -len(SUFFIX)]] = NoteFiles(file, beside)
-            elif not file.suffix:
-                notes[folder / file.name] = NoteFiles(file, None)
+        if file not in known and file.absolute().parent.name == TEXTS:
+            note = _sibling_folder(file, _ANNOTATIONS) / file.name.removesuffix(".txt")
+            beside = note.parent / f"{note.name}{SUFFIX}"
+            notes.setdefault(note, NoteFiles(file, beside if beside.is_file() else None))
     return notes
 
 
@@ -50,7 +49,7 @@ def read(source: Source) -> Iterator[Document]:
     for note, note_id in source.note_ids(notes).items():
         files = notes[note]
         where = source.name(files.annotations or files.text or note)
-        text = source.note_text(note_id, files.text, where, f"../{_TEXTS}/{note.name}")
+        text = source.note_text(note_id, files.text, where, f"../{TEXTS}/{note.name}")
         if files.annotations is None:
             source.report.count("notes without an annotation file", where)
             yield Document(note_id, text)
@@ -65,7 +64,7 @@ def read(source: Source) -> Iterator[Document]:
 
 def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
     with atomic_folder(dest) as folder:
-        texts, annotations = private_folder(folder / _TEXTS), private_folder(folder / _ANNOTATIONS)
+        texts, annotations = private_folder(folder / TEXTS), private_folder(folder / _ANNOTATIONS)
         for document in documents:
             name, where = safe_file_name(document.id), f"note {document.id}"
             if note_id_of(name) != document.id:

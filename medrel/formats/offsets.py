@@ -95,5 +95,7 @@ def likely_cause(text: str, quotes: Sequence[tuple[int, str]]) -> str:
         return "the annotations belong to another note, or to another version of this one"
     shift, count = shifts.most_common(1)[0]
     if count * 2 > len(traced):
-        return f"text was added or removed at the top: the quoted words are {shift:+} characters away"
+        return (
+            f"text was added or removed at the top: the quoted words are {shift:+} characters away"
+        )
     return "the note's spacing or wording changed after it was annotated"

@@ -26,10 +26,10 @@ class Source:
 
     def name(self, file: Path) -> str:
         """A file as messages show it."""
-        return str(file if self.root == self.path else self.path / file.relative_to(self.root))
+        return str(file if self.root == self.path else self.path / os.path.relpath(file, self.root))
 
     def relative_name(self, file: Path) -> str:
-        parts = file.relative_to(self.root).parts if self.root.is_dir() else (file.name,)
+        parts = Path(os.path.relpath(file, self.root)).parts if self.root.is_dir() else [file.name]
         return "/".join(map(note_id_of, parts))
 
     def read_text(self, file: Path, encoding: str = "utf-8") -> str:

@@ -19,7 +19,7 @@ def _encodable(text: str) -> str:
 
 
 def _on_one_line(label: str) -> str:
-    if not label.strip() or not label.isprintable():
+    if not label.strip() or min(label) < " ":
         raise ValueError("it must be a name on one line")
     return label
 
@@ -30,7 +30,7 @@ def _number_as_text(value: Any) -> Any:
 
 Text = Annotated[str, AfterValidator(_encodable)]
 Id = Annotated[Text, BeforeValidator(_number_as_text)]
-Label = Annotated[str, AfterValidator(_on_one_line)]
+Label = Annotated[Text, AfterValidator(_on_one_line)]
 Offset = Annotated[int, Field(ge=0, lt=2**40)]
 Score = Annotated[float, Field(allow_inf_nan=False)]
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import TypeVar
 
 from medrel.document import Document
@@ -56,7 +56,8 @@ def _check_same_text(gold: Document, predicted: Document) -> None:
     # Whitespace at the end moves no offset, and editors often add or remove it.
     if gold.text.rstrip() == predicted.text.rstrip():
         return
-    offset = len(commonprefix([gold.text, predicted.text]))
+    pairs = enumerate(zip_longest(gold.text, predicted.text))
+    offset = next(offset for offset, (one, other) in pairs if one != other)
     first, second = (d.text.removeprefix("\ufeff").split() for d in (gold, predicted))
     cause = " in line endings, spacing or a byte-order mark" if first == second else ""
     raise MedrelError(

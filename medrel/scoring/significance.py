@@ -163,4 +163,6 @@ def _difference(total: Tallies, resampled: Tallies | None) -> Difference:
     only_b = int(total[1, 0, 1] + total[0, 1, 0])
     p_value = float(binomtest(only_a, only_a + only_b).pvalue) if only_a + only_b else 1.0
     both_wrong = int(total[1, 0, 0] + total[0, 1, 1])
-    return Difference(a, b, interval, McNemar(int(total[1, 1, 1]), only_a, only_b, both_wrong, p_value))
+    return Difference(
+        a, b, interval, McNemar(int(total[1, 1, 1]), only_a, only_b, both_wrong, p_value)
+    )

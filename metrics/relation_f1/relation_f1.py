@@ -2,6 +2,7 @@
 
 import evaluate
 
+from medrel.scoring import Counts
 from medrel.scoring.metric_inputs import Row, metric_features, score_rows
 from medrel.scoring.rules import matchers
 
@@ -11,7 +12,8 @@ Args:
     references: the gold rows of the same notes.
     rules: "exact", "made", "n2c2-strict" or "n2c2-lenient".
 Returns:
-    `precision`, `recall` and `f1`, and the same after `<type>_` and `ade_reason_`.
+    `precision`, `recall` and `f1`, and the same after `<type>_` and `ade_reason_` for the
+    types that occur.
 """
 
 
@@ -25,4 +27,5 @@ class RelationF1(evaluate.Metric):
         self, predictions: list[Row], references: list[Row], rules: str = "exact"
     ) -> dict[str, float]:
         (table,) = score_rows(references, predictions, matchers(rules)["relations"])
-        return table.scores() | table.ade_and_reason.scores("ade_reason_")
+        group = table.ade_and_reason
+        return table.scores() | (group.scores("ade_reason_") if group != Counts() else {})

@@ -1,0 +1,87 @@
+"""Small annotated notes, written out or generated, for the tests of formats and scoring."""
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+from medrel import Document, Entity, Relation
+
+TEXT = "Zorvex 20 mg caused a dry\ncough."
+NOTE = Document(
+    "n1",
+    TEXT,
+    (
+        Entity("T1", "Drug", ((0, 6),)),
+        Entity("T2", "Strength", ((7, 12),)),
+        Entity("T3", "ADE", ((22, 25), (26, 31))),
+    ),
+    (Relation("Strength-Drug", "T2", "T1"), Relation("ADE-Drug", "T3", "T1")),
+)
+ANN = (
+    "T1\tDrug 0 6\tZorvex\nT2\tStrength 7 12\t20 mg\nT3\tADE 22 25;26 31\tdry cough\n"
+    "R1\tStrength-Drug Arg1:T2 Arg2:T1\nR2\tADE-Drug Arg1:T3 Arg2:T1\n"
+)
+MADE_XML = r"""<?xml version='1.0' encoding='utf-8' standalone='yes'?>
+<collection><source/><date/><key/><document><id>1_1</id><passage><offset>0</offset>
+<annotation id="1"><infon key="type">Drug</infon>
+ <location length="6" offset="0"/><text>Zorvex</text></annotation>
+<annotation id="2"><infon key="type">ADE</infon>
+ <location length="9" offset="22"/><text>dry\ncough</text></annotation>
+<relation id="1"><infon key="type">adverse</infon>
+ <node refid="1" role="annotation 1"/><node refid="2" role="annotation 2"/></relation>
+</passage></document></collection>"""
+
+
+def seeded(examples):
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def content_of(document):
+    """Everything but entity ids, which brat renumbers, and scores, which it cannot hold."""
+    number = {entity.id: n for n, entity in enumerate(document.entities)}
+    return (
+        document.text,
+        [(e.type, e.spans, e.mismatched) for e in document.entities],
+        [(r.type, number[r.head], number[r.tail], r.reversed) for r in document.relations],
+    )
+
+
+AWKWARD = [*"ab n \\\t\r\n\x00\x0c\x85\u2028\ufeff\uffffé测😀<&\"'%./", "\r\n", "]]>"]
+awkward_text = st.lists(st.sampled_from(AWKWARD), max_size=25).map("".join)
+note_ids = awkward_text.map(lambda text: text[:8]) | st.sampled_from(
+    ["007", "..", "../x", "README", "a.txt", "a.bioc.xml", "%41"]
+)
+
+
+@st.composite
+def documents(draw, texts=awkward_text, ids=note_ids):
+    text = draw(texts)
+    if not text:
+        return Document(draw(ids), text)
+    span = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True)
+    spans = st.lists(span.map(lambda ends: tuple(sorted(ends))), min_size=1, max_size=4)
+    types = st.sampled_from(["Drug", "ADE", "Drug_By Patient"])
+    prefix = draw(st.sampled_from(["T", "", "a b\n"]))
+    entities = tuple(
+        Entity(f"{prefix}{n}", draw(types), tuple(draw(spans)), mismatched=draw(st.booleans()))
+        for n in range(draw(st.integers(0, 4)))
+    )
+    relations = ()
+    if entities:
+        end = st.sampled_from([entity.id for entity in entities])
+        kinds = st.sampled_from(["adverse", "manner/route", "caused by"])
+        relation = st.builds(Relation, kinds, end, end, st.none(), st.booleans())
+        relations = tuple(draw(st.lists(relation, max_size=3)))
+    return Document(draw(ids), text, entities, relations)
