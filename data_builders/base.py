@@ -24,8 +24,11 @@ from data_builders.corpus import (
 )
 from data_builders.notes import NOTE_FEATURES, note_tables
 from data_builders.pairs import PAIR_FEATURES, PAIR_SPLITS, PairSplits, pair_tables
+from data_builders.reach import choose_reach
 from data_builders.sample import load_sample
+from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel.errors import MedrelError
+from medrel.files import private_folder
 from medrel.schema import Schema
 
 
@@ -56,14 +59,33 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         self,
         config_name: str | None = None,
         *,
-        pairs: PairSplits,
+        data_dir: str | Path | None = None,
+        tokenizer_name: str = DEFAULT_TOKENIZER,
+        max_seq_length: int | None = None,
+        seed: int | None = None,
         splits: Sequence[str] = PAIR_SPLITS,
+        pairs: PairSplits | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
-        self.pairs, self.pair_splits = pairs, splits
-        private = tempfile.mkdtemp(prefix="medrel-", dir=cache_dir)
+        """`pairs` gives a corpus that is already read, in place of the first four options."""
+        self._corpus = pairs.corpus if pairs else self.read_corpus(data_dir, seed)
+        self._pairs = pairs
+        if pairs is None and config_name != "notes":
+            tokenizer = load_tokenizer(tokenizer_name)
+            reach = choose_reach(self._corpus, tokenizer, max_seq_length)
+            self._pairs = PairSplits(self._corpus, tokenizer, reach, self._corpus.seed)
+        self._pair_splits = splits
+        private = tempfile.mkdtemp(prefix="medrel-", dir=cache_dir and private_folder(cache_dir))
         atexit.register(shutil.rmtree, private, ignore_errors=True)
         super().__init__(cache_dir=private, config_name=config_name)
+
+    def download_and_prepare(
+        self, output_dir: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        # `datasets` would serve old rows from an existing folder, and make a new one public.
+        if output_dir is not None:
+            raise MedrelError("to keep a dataset, use python -m data_builders --output_dir DIR")
+        super().download_and_prepare(None, *args, **kwargs)
 
     @classmethod
     def read_parts(cls, source: Path) -> Notes:
@@ -99,15 +121,15 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         return datasets.DatasetInfo(description=self.config.description, features=features)
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        corpus = self.pairs.corpus
-        if self.config.name == "notes":
+        corpus = self._corpus
+        if self._pairs is None or self.config.name == "notes":
             tables = {split: partial(note_tables, notes) for split, notes in corpus.notes.items()}
         else:
             # `datasets` cannot load an empty split, so those are left out.
             tables = {
                 split: partial(pair_tables, notes, corpus.schema.relation_names)
-                for split in self.pair_splits
-                if any(notes := self.pairs[split])
+                for split in self._pair_splits
+                if any(notes := self._pairs[split])
             }
         return [datasets.SplitGenerator(split, {"tables": make}) for split, make in tables.items()]
 

@@ -3,131 +3,142 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from data_builders.corpus import Notes
-from data_builders.folders import describe_contents, is_archive, visible
+from data_builders.folders import describe_contents, read_notes, visible
 from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.formats import read_documents
-from medrel.formats.archives import unpacked
+from medrel.files import note_id_of
+from medrel.formats.archives import is_archive, unpacked
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)
 
+_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 _DEEPEST_ARCHIVE = 3
 _PART_WORDS = {
-    "train": r"train(ing)?",
-    "validation": r"dev|val(id(ation)?)?",
-    "test": r"test(ing|set|data)?",
+    part: re.compile(rf"(?<![a-z])({words})(set|data)?(?![a-z])")
+    for part, words in {
+        "train": "train|training",
+        "validation": "dev|val|valid|validation",
+        "test": "test|testing",
+    }.items()
 }
+
+Group = tuple[str | None, PurePath]
+"""A part, if a name gives one, and the path to that name within the source."""
 
 
 @dataclass(frozen=True)
 class Shipment:
     format: str
     schema: Schema
-    annotated_set: Callable[[Path], Path | None]
-    """The folder to read, given a file that holds annotations; None for any other file."""
+    annotation_suffix: str
+    texts: str
+    """A glob for the notes, from the folder of their annotation files."""
     training_name: str
-    """A pattern for the organisers' name of the training part."""
     test_names: tuple[str, ...]
+    """The organisers' names for the parts, in lower case and without an archive's suffix."""
     expected: str
 
 
 def read_shipment(source: Path, shipment: Shipment) -> Notes:
-    if source.is_file() and not is_archive(source):
-        raise MedrelError(f"{source} is not a folder or an archive; looked for {shipment.expected}")
-    groups: dict[tuple[str | None, PurePath], list[Document]] = defaultdict(list)
-    with ExitStack() as archives:
-        root = archives.enter_context(unpacked(source))
-        found = describe_contents(root)
-        for folder, shown in _annotated_sets(root, PurePath(), shipment, archives, 0):
-            groups[_part_of(shown, source, shipment)] += read_documents(folder, shipment.format)
+    groups: dict[Group, list[Document]] = defaultdict(list)
+    with unpacked(source) as root:
+        if not root.is_dir():
+            raise MedrelError(
+                f"{source} is not a folder or an archive. Looked for {shipment.expected}."
+            )
+        search = f"Looked for {shipment.expected}; found {describe_contents(root)}"
+        for folder, inner in _folders(root, PurePath()):
+            if notes := _annotated_notes(folder, source / inner, shipment):
+                groups[_group_of(inner, source, shipment)] += notes
     parts = _merge(_gold_groups(groups))
-    if not parts.get("train"):
+    if "train" not in parts:
         only = f", which gave only a {' and a '.join(parts)} part" if parts else ""
-        raise MedrelError(
-            f"no annotated training notes in {source}. Looked for {shipment.expected}, "
-            f"unpacked or as archives; found {found}{only}."
-        )
+        raise MedrelError(f"no annotated training notes in {source}. {search}{only}.")
     _check_labels(parts["train"], source, shipment.schema)
     if "test" not in parts:
-        logger.warning(
-            "No annotated test notes in %s. Looked for %s; found %s.",
-            source,
-            shipment.expected,
-            found,
-        )
+        logger.warning("No annotated test notes in %s. %s.", source, search)
     return parts
 
 
-def _annotated_sets(
-    folder: Path, shown: PurePath, shipment: Shipment, archives: ExitStack, depth: int
-) -> Iterator[tuple[Path, PurePath]]:
-    """Each folder of annotated notes, with its path as the user would see it."""
-    entries = visible(folder)
-    if annotated := next(filter(None, map(shipment.annotated_set, entries)), None):
-        yield annotated, shown if annotated == folder else shown.parent
-    for path in entries:
-        if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
-            yield from _annotated_sets(path, shown / path.name, shipment, archives, depth)
-        elif is_archive(path) and depth < _DEEPEST_ARCHIVE:
-            inside = archives.enter_context(unpacked(path))
-            yield from _annotated_sets(inside, shown / path.name, shipment, archives, depth + 1)
+def _folders(folder: Path, inner: PurePath, depth: int = 0) -> Iterator[tuple[Path, PurePath]]:
+    """Every folder, also within archives, with its path inside the source."""
+    yield folder, inner
+    for path in visible(folder):
+        if path.is_dir():
+            if not folder.resolve().is_relative_to(path.resolve()):  # A link may lead back up.
+                yield from _folders(path, inner / path.name, depth)
+        elif _ARCHIVE_SUFFIX.search(path.name) and is_archive(path) and depth < _DEEPEST_ARCHIVE:
+            with unpacked(path) as contents:
+                yield from _folders(contents, inner / path.name, depth + 1)
 
 
-def _part_of(shown: PurePath, source: Path, shipment: Shipment) -> tuple[str | None, PurePath]:
-    """The part that the innermost telling name indicates, and the path to that name."""
-    for path in (shown, *shown.parents):
+def _annotated_notes(folder: Path, shown: Path, shipment: Shipment) -> list[Document]:
+    """The notes whose annotation files are in this very folder. Text alone is never gold."""
+    suffix = shipment.annotation_suffix
+    names = {p.name[: -len(suffix)] for p in visible(folder) if p.name.lower().endswith(suffix)}
+    if not names:
+        return []
+    texts = (path for path in folder.glob(shipment.texts) if not path.name.startswith("."))
+    if bare := sorted({path.name.removesuffix(".txt") for path in texts} - names):
+        logger.warning(
+            "Left out %d notes that have no %s file in %s (the first is %s).",
+            *(len(bare), suffix, shown, bare[0]),
+        )
+    ids = set(map(note_id_of, names))
+    return [note for note in read_notes(folder, shown, shipment.format) if note.id in ids]
+
+
+def _group_of(inner: PurePath, source: Path, shipment: Shipment) -> Group:
+    """The innermost name that tells a part decides, since outer ones may be the user's."""
+    for path in (inner, *inner.parents):
         name = _bare_name(path)
-        named = [
-            p for p, word in _PART_WORDS.items() if re.search(rf"(?<![a-z])({word})(?![a-z])", name)
-        ]
+        named = [part for part, words in _PART_WORDS.items() if words.search(name)]
         if len(named) == 1:
             return named[0], path
-        # The same name may wrap a test part, as in made_test_data.zip/MADE-1.0.
-        if (
-            re.match(shipment.training_name, name)
-            and _bare_name(path.parent) not in shipment.test_names
-        ):
-            return "train", path
-    # The user chose the source's own name, so only the organisers' names count there.
-    return ("test" if _bare_name(source) in shipment.test_names else None), shown
+        if name == shipment.training_name:
+            # The corpus's own name may also wrap the contents of its test archive.
+            in_test = _PART_WORDS["test"].search(_bare_name(path.parent))
+            if not in_test or _PART_WORDS["train"].search(_bare_name(path.parent)):
+                return "train", path
+    # The source itself may be called anything, so only the organisers' names count there.
+    return ("test" if _bare_name(source.resolve()) in shipment.test_names else None), inner
 
 
 def _bare_name(path: PurePath) -> str:
-    return re.sub(r"\.(zip|tgz|tar(\.\w+)?)$", "", path.name.lower())
+    return _ARCHIVE_SUFFIX.sub("", path.name.lower())
 
 
-def _gold_groups(
-    groups: dict[tuple[str | None, PurePath], list[Document]],
-) -> Iterator[tuple[str, PurePath, list[Document]]]:
+def _gold_groups(groups: dict[Group, list[Document]]) -> dict[Group, list[Document]]:
     """Leave out the inputs to the challenge's tasks, and folders that are no part of it."""
-    linked = {key for key, notes in groups.items() if any(note.relations for note in notes)}
+    linked = {group for group, notes in groups.items() if any(note.relations for note in notes)}
     named_train = any(part == "train" for part, _ in groups)
+    gold = {}
     for (part, path), notes in groups.items():
-        task_input = re.search(r"task[^a-z]*\d", path.name.lower()) or part == "test"
-        if task_input and linked and (part, path) not in linked:
+        may_be_input = part == "test" or re.search(r"tasks?[^a-z]?\d", path.name.lower())
+        if may_be_input and linked and (part, path) not in linked:
             logger.warning("Left out %s: it has no relations, so it is not the gold.", path)
         elif part is None and named_train:
             logger.warning("Left out %s: its name says neither train nor test.", path)
         else:
-            yield part or "train", path, notes
+            gold[part, path] = notes
+    return gold
 
 
-def _merge(groups: Iterator[tuple[str, PurePath, list[Document]]]) -> Notes:
+def _merge(groups: dict[Group, list[Document]]) -> Notes:
     """Each note once, although an archive often lies beside its unpacked copy."""
     parts: dict[str, dict[str, tuple[PurePath, Document]]] = defaultdict(dict)
-    for part, path, notes in groups:
+    for (part, path), notes in groups.items():
         for note in notes:
-            first_path, first = parts[part].setdefault(note.id, (path, note))
+            first_path, first = parts[part or "train"].setdefault(note.id, (path, note))
             if first != note:
                 raise MedrelError(
-                    f"{first_path} and {path} hold different versions of {part} note {note.id}. "
+                    f"{first_path} and {path} hold different versions of note {note.id}. "
                     "Move one of them out of --data_dir."
                 )
     return {part: [note for _, note in notes.values()] for part, notes in parts.items()}

@@ -3,20 +3,16 @@
 from pathlib import Path
 
 from data_builders.corpus import Notes
+from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats import read_documents
-from medrel.formats.archives import unpacked
+from medrel.formats.archives import is_archive, unpacked
 
 _PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-
-
-def is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(_ARCHIVES) and path.is_file()
 
 
 def visible(folder: Path) -> list[Path]:
@@ -29,17 +25,25 @@ def describe_contents(folder: Path) -> str:
     return ", ".join(names[:8]) + more or "nothing"
 
 
+def read_notes(path: Path, shown: Path, format: str) -> list[Document]:
+    """Errors name `shown`, because `path` may be an archive's temporary copy."""
+    try:
+        return list(read_documents(path, format))
+    except MedrelError as error:
+        raise MedrelError(str(error).replace(str(path), str(shown))) from None
+
+
 def read_split_folders(source: Path, format: str) -> Notes:
     """Read `train`, `dev` and `test`. A source without them is all training data."""
-    if source.is_file() and not is_archive(source):
-        parts = {"train": list(read_documents(source, format))}
-    else:
-        with unpacked(source) as folder:
-            paths = _find_parts(folder, source, format)
-            parts = {part: list(read_documents(path, format)) for part, path in paths.items()}
-    for part, notes in parts.items():
-        if not notes:
-            raise MedrelError(f"the {part} part of {source} has no {format} documents")
+    with unpacked(source) as root:
+        paths = _find_parts(root, source, format) if root.is_dir() else {"train": root}
+        parts = {
+            part: read_notes(path, source / path.relative_to(root), format)
+            for part, path in paths.items()
+            if part == "train" or path.is_file() or visible(path)
+        }
+    if not parts["train"]:
+        raise MedrelError(f"{source} has no {format} documents to train on")
     return parts
 
 
@@ -49,7 +53,7 @@ def _find_parts(folder: Path, source: Path, format: str) -> dict[str, Path]:
     # Folders come first, so that they stand for the archives that they were unpacked from.
     for path in sorted(entries, key=Path.is_file):
         part = _PART_NAMES.get(path.name.lower().partition(".")[0])
-        whole_part = path.is_dir() or (format == "bioc" and path.suffix == ".xml")
+        whole_part = path.is_dir() or (format == "bioc" and path.suffix in (".xml", ".json"))
         if part and (whole_part or is_archive(path)):
             if part not in paths:
                 paths[part] = path

@@ -69,7 +69,8 @@ def load_pairs(
         and stored.tokenizer_digest == tokenizer_digest(tokenizer)
     ):
         found = {
-            s: Dataset(storage.read_table(stored.files[s])) for s in {*splits} & {*stored.files}
+            s: Dataset(storage.read_table(stored.files[s]), fingerprint=stored.files[s][0].stem)
+            for s in {*splits} & {*stored.files}
         }
     else:
         pairs = PairSplits(corpus, tokenizer, reach, seed)

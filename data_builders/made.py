@@ -7,19 +7,17 @@ from data_builders.challenge import Shipment, read_shipment
 from data_builders.corpus import Notes
 from medrel.schema import MADE, is_ade_or_reason
 
-
-def _annotated_set(file: Path) -> Path | None:
-    in_place = file.name.endswith(".xml") and file.parent.name == "annotations"
-    return file.parent.parent if in_place else None
-
-
 _SHIPMENT = Shipment(
     format="made",
     schema=MADE,
-    annotated_set=_annotated_set,
-    training_name=r"made[-_ ]?1\.0$",
+    annotation_suffix=".bioc.xml",
+    texts="../corpus/*",
+    training_name="made-1.0",
     test_names=("made_test_data",),
-    expected="MADE-1.0 and made_test_data, each with corpus/ and annotations/*.bioc.xml",
+    expected=(
+        "MADE-1.0 and made_test_data, or archives of them, "
+        "each with corpus/ and annotations/*.bioc.xml"
+    ),
 )
 
 

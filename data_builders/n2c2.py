@@ -7,19 +7,15 @@ from data_builders.challenge import Shipment, read_shipment
 from data_builders.corpus import Notes
 from medrel.schema import N2C2, is_ade_or_reason
 
-
-def _annotated_set(file: Path) -> Path | None:
-    return file.parent if file.suffix == ".ann" else None
-
-
 _SHIPMENT = Shipment(
     format="brat",
     schema=N2C2,
-    annotated_set=_annotated_set,
-    training_name=r"training_20180910",
+    annotation_suffix=".ann",
+    texts="*.txt",
+    training_name="training_20180910",
     test_names=("test", "gold-standard-test-data"),
     expected=(
-        "training_20180910 and test (from gold-standard-test-data.zip), "
+        "training_20180910 and test, or their archives (gold-standard-test-data.zip holds test), "
         "each with <number>.txt and <number>.ann files"
     ),
 )

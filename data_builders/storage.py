@@ -1,21 +1,89 @@
 """A built dataset on disk: Parquet files named by their content, and a manifest of them."""
 
+import hashlib
 import json
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import medrel
 from data_builders.base import CorpusBuilder
 from data_builders.corpus import Corpus, StoredPairs
 from data_builders.notes import from_row
+from data_builders.pairs import PairSplits
+from data_builders.tokenization import tokenizer_digest
 from medrel.errors import MedrelError
+from medrel.files import private_folder
 from medrel.schema import Schema
 
 FORMAT_VERSION = 1
 MANIFEST = "medrel_dataset.json"
+CONFIGS = ("pairs", "notes")
+
+
+def write_dataset(
+    builder_class: type[CorpusBuilder],
+    pairs: PairSplits,
+    tokenizer_name: str,
+    max_seq_length: int | None,
+    folder: Path,
+) -> dict[str, Any]:
+    """Write both configs and the manifest into a new folder, and return the manifest."""
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "medrel_version": medrel.__version__,
+        "corpus": pairs.corpus.name,
+        "is_sample": pairs.corpus.is_sample,
+        "schema": pairs.corpus.schema.to_dict(),
+        "tokenizer": tokenizer_name,
+        "tokenizer_digest": tokenizer_digest(pairs.tokenizer),
+        "max_seq_length": max_seq_length,
+        "reach": dict(pairs.reach),
+        "seed": pairs.seed,
+        "files": {
+            config: _write_config(builder_class, pairs, config, folder) for config in CONFIGS
+        },
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    return manifest
+
+
+def _write_config(
+    builder_class: type[CorpusBuilder], pairs: PairSplits, config: str, folder: Path
+) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    with tempfile.TemporaryDirectory(dir=folder) as cache:
+        builder = builder_class(config, pairs=pairs, cache_dir=cache)
+        builder.download_and_prepare(file_format="parquet")
+        for split in builder.info.splits:
+            for shard in sorted(Path(builder.cache_dir).glob(f"*-{split}[-.]*parquet")):
+                # `load_dataset` keys its cache by file names, so new rows need a new name.
+                with shard.open("rb") as file:
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+                name = f"{config}/{split}-{digest}.parquet"
+                shard.rename(private_folder(folder / config) / Path(name).name)
+                files.setdefault(split, []).append(name)
+    return files
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise _damaged(folder / MANIFEST) from None
+    if newer:
+        raise MedrelError(f"{folder} was built by a newer release of medrel. Upgrade medrel.")
+    return manifest
+
+
+def _damaged(file: Path) -> MedrelError:
+    return MedrelError(f"{file} is missing or damaged. Build the dataset again, in a new folder.")
 
 
 def read_dataset(folder: Path, builders: Mapping[str, type[CorpusBuilder]]) -> Corpus:
@@ -24,10 +92,8 @@ def read_dataset(folder: Path, builders: Mapping[str, type[CorpusBuilder]]) -> C
             f"{folder} is not a built dataset: it has no {MANIFEST}. For annotated files, use "
             f"--dataset {'|'.join(builders)} --data_dir {folder}"
         )
+    manifest = read_manifest(folder)
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise MedrelError(f"{folder} was built by a newer release of medrel. Upgrade medrel.")
         note_files, pair_files = (
             {split: [folder / name for name in names] for split, names in files.items()}
             for files in (manifest["files"]["notes"], manifest["files"]["pairs"])
@@ -52,7 +118,7 @@ def read_dataset(folder: Path, builders: Mapping[str, type[CorpusBuilder]]) -> C
             seed,
         )
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise MedrelError(f"{folder / MANIFEST} is damaged. Build the dataset again.") from None
+        raise _damaged(folder / MANIFEST) from None
     return replace(corpus, stored=stored)
 
 
@@ -61,6 +127,8 @@ def read_table(files: Sequence[Path]) -> pa.Table:
     for file in files:
         try:
             tables.append(pq.ParquetFile(file).read())
-        except (FileNotFoundError, pa.ArrowException):
-            raise MedrelError(f"{file} is missing or damaged. Build the dataset again.") from None
+        except (OSError, pa.ArrowException) as error:
+            if isinstance(error, PermissionError):
+                raise
+            raise _damaged(file) from None
     return pa.concat_tables(tables)

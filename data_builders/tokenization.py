@@ -5,13 +5,34 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from medrel import hub
 from medrel.document import Document
+from medrel.errors import MedrelError
 from medrel.pieces import TokenizedNote, plain_text_backend, tokenize_notes
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
+
+DEFAULT_TOKENIZER = "google-bert/bert-base-uncased"
+
+
+def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTokenizerBase:
+    """From a folder, a model in the local hub, or the Hugging Face Hub, in that order."""
+    from transformers import AutoTokenizer
+
+    from medrel.pretrained import check_tokenizer
+
+    source = hub.resolve(name, "models", hub_dir) or name
+    try:
+        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(source)
+    except Exception as error:  # Each file format and the Hub client raise their own kinds.
+        cause = str(error).partition("\n")[0]
+        raise MedrelError(f"cannot load the tokenizer {name}: {cause}") from error
+    check_tokenizer(tokenizer, name)
+    return tokenizer
 
 
 def tokenize_each(

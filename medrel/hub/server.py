@@ -1,0 +1,56 @@
+"""Pushing to a Hub-compatible server, as one commit to a private repository."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants
+
+from medrel.errors import MedrelError
+from medrel.hub.layout import Kind
+
+
+def push_to_server(
+    files: Mapping[str, Path], kind: Kind, name: str, endpoint: str, token: str | None
+) -> str:
+    if urlsplit(endpoint).scheme not in ("http", "https"):
+        raise MedrelError("--hub_endpoint must be a server's address, such as https://hub.example")
+    api = HfApi(endpoint=endpoint.rstrip("/"), token=token)
+    repo_type = kind.removesuffix("s")
+    try:
+        with _only_the_named_server():
+            url = api.create_repo(name, repo_type=repo_type, private=True, exist_ok=True)
+            # Asking for a private repository does not change one that exists.
+            repository = api.repo_info(url.repo_id, repo_type=repo_type)
+            if not repository.private:
+                raise MedrelError(f"{url} is public, so nothing was pushed. Make it private first.")
+            present = {file.rfilename for file in repository.siblings or ()}
+            outdated = sorted(present - {*files, ".gitattributes"})
+            api.create_commit(
+                url.repo_id,
+                [
+                    *map(CommitOperationDelete, outdated),
+                    *(CommitOperationAdd(*f) for f in files.items()),
+                ],
+                commit_message="Push from medrel",
+                repo_type=repo_type,
+                parent_commit=repository.sha,
+            )
+    except MedrelError:
+        raise
+    except Exception as error:  # The client, its HTTP library and the server raise their own kinds.
+        cause = str(error).strip().partition("\n")[0]
+        raise MedrelError(f"cannot push {name} to {endpoint}: {cause}") from error
+    return str(url)
+
+
+@contextmanager
+def _only_the_named_server() -> Iterator[None]:
+    """The client's telemetry calls the public Hub, and Xet is that Hub's own storage service."""
+    before = constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET = before
