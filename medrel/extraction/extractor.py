@@ -1,0 +1,204 @@
+"""An entity model and a relation model, run in sequence over notes."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from medrel.annotator import Annotator
+from medrel.document import Document
+from medrel.errors import MedrelError, NoteError
+from medrel.extraction.columns import DEFAULT_ENCODING, ReadOptions
+from medrel.extraction.fit import NO_ENTITIES, check_entities, check_types
+from medrel.extraction.notes import BadNote, Item, Note, Source, is_unicode
+from medrel.extraction.sources import open_source
+from medrel.extraction.table import MedicationTable
+from medrel.extraction.table_records import arrow_batches, arrow_schema
+from medrel.limits import check_note_size
+from medrel.schema import Schema
+
+CHUNK_CHARACTERS = 200_000
+CHUNK_NOTES = 2_000
+"""Enough to fill the models' batches, and little to hold in memory or lose to a kill."""
+
+Notes = Iterable[str | Document] | str | os.PathLike[str]
+ErrorHandler = Callable[[BadNote], object]
+
+
+class Extractor:
+    """Finds the mentions in notes, and links them. Either model may be absent."""
+
+    def __init__(
+        self, entity_model: Annotator | None = None, relation_model: Annotator | None = None
+    ) -> None:
+        self.entity_model, self.relation_model = entity_model, relation_model
+        self.schema: Schema
+        if relation_model is not None:
+            self.schema = relation_model.schema
+            if entity_model is not None:
+                check_types(entity_model.schema.entity_types, self.schema, "the entity model")
+        elif entity_model is not None:
+            self.schema = replace(entity_model.schema, relation_types=())
+        else:
+            raise MedrelError("give an entity model, a relation model or both")
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        entity_model: str | Path | None = None,
+        relation_model: str | Path | None = None,
+        *,
+        device: str | None = None,
+        hub_dir: str | Path | None = None,
+    ) -> "Extractor":
+        """Each model is a folder, or a `name` or `name@revision` in the local hub."""
+        from medrel.loading import load_model  # This imports torch.
+
+        entities = relations = None
+        if entity_model is not None:
+            entities = load_model(entity_model, "entities", device=device, hub_dir=hub_dir)
+        if relation_model is not None:
+            relations = load_model(relation_model, "relations", device=device, hub_dir=hub_dir)
+        return cls(entities, relations)
+
+    def __call__(self, note: str | Document) -> Document:
+        """Annotate one note: its text, or a `Document`. For many, `pipe` is faster."""
+        if not isinstance(note, str | Document):
+            raise MedrelError(
+                f"a note is a str or a Document, not {type(note).__name__}. "
+                "For several notes or a file, use pipe()."
+            )
+        (document,) = self.pipe([note])
+        return document
+
+    def pipe(
+        self,
+        notes: Notes,
+        *,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        encoding: str = DEFAULT_ENCODING,
+        on_error: ErrorHandler | None = None,
+    ) -> Iterator[Document]:
+        """Annotate texts, documents, or the notes at a path, lazily and in order.
+
+        Texts get the ids "1", "2" and so on. A bad note raises `NoteError` when its turn comes,
+        unless `on_error` is given: then that is called with it, and the others go on.
+        """
+        with self._open(notes, ReadOptions(text_column, id_column, (), encoding)) as source:
+            for note in self._good_notes(source, on_error):
+                yield note.document
+
+    def table(
+        self,
+        notes: Notes,
+        *,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        keep_columns: Sequence[str] = (),
+        encoding: str = DEFAULT_ENCODING,
+        anchor: str | None = None,
+        on_error: ErrorHandler | None = None,
+    ) -> pa.Table:
+        """The medication table of `notes`, which are as for `pipe`, in memory."""
+        table = MedicationTable(self.schema, anchor)
+        options = ReadOptions(text_column, id_column, keep_columns, encoding)
+        with self._open(notes, options) as source:
+            batches = arrow_batches(self._good_notes(source, on_error), table, source.kept)
+            return pa.Table.from_batches(batches, arrow_schema(table, source.kept))
+
+    def checked(self, source: Source) -> Source:
+        """`source`, made to complain if it is to supply the entities and has none to link."""
+        if self.entity_model is not None:
+            return source
+        return replace(source, items=check_entities(source.items, self.schema))
+
+    def annotate(self, items: Sequence[Item]) -> list[Item]:
+        """One result for each item of a chunk. A note that a model refuses becomes a `BadNote`."""
+        results = [_screened(item) for item in items]
+        for model in (self.entity_model, self.relation_model):
+            if model is not None:
+                notes = {n: item for n, item in enumerate(results) if isinstance(item, Note)}
+                for n, result in zip(notes, _apply(model, list(notes.values())), strict=True):
+                    results[n] = result
+        return results
+
+    def _good_notes(self, source: Source, on_error: ErrorHandler | None) -> Iterator[Note]:
+        for chunk in chunks(source.items):
+            for result in self.annotate(chunk):
+                if isinstance(result, Note):
+                    yield result
+                elif on_error is None:
+                    raise NoteError(result.message)
+                else:
+                    on_error(result)
+
+    @contextmanager
+    def _open(self, notes: Notes, options: ReadOptions) -> Iterator[Source]:
+        if isinstance(notes, str) and notes != "-" and not os.path.lexists(notes):
+            # It may be a note, so the message does not quote it.
+            raise MedrelError(
+                "a str given in place of a list of notes must be a path, and this one does not "
+                "exist. For one note's text, call the extractor itself."
+            )
+        if isinstance(notes, str | os.PathLike):
+            with open_source(notes, options, entities=self.entity_model is None) as source:
+                yield self.checked(source)
+        elif options.names_columns or hasattr(notes, "columns") or isinstance(notes, dict):
+            # Iterating over a DataFrame would annotate its column names.
+            raise MedrelError("columns are read from a path. Otherwise, pass the texts themselves.")
+        else:
+            yield Source(self._as_item(note, number) for number, note in enumerate(notes, 1))
+
+    def _as_item(self, note: object, number: int) -> Item:
+        if isinstance(note, Document):
+            return Note(note)
+        if not isinstance(note, str):
+            kind = type(note).__name__
+            return BadNote(str(number), f"note {number} is of type {kind}, not str or Document")
+        if self.entity_model is None:
+            raise MedrelError(f"plain text {NO_ENTITIES}")
+        return Note(Document(str(number), note))
+
+
+def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    chunk: list[Item] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        size += len(item.document.text) if isinstance(item, Note) else 0
+        if size >= CHUNK_CHARACTERS or len(chunk) >= CHUNK_NOTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _screened(item: Item) -> Item:
+    if isinstance(item, BadNote):
+        return item
+    document = item.document
+    try:
+        check_note_size(document)
+    except NoteError as error:
+        return BadNote(document.id, str(error))
+    if not is_unicode(document.text):
+        return BadNote(document.id, f"note {document.id} holds lone surrogates, which are not text")
+    return item
+
+
+def _apply(model: Annotator, notes: list[Note]) -> list[Item]:
+    """Annotate the notes together, halving the list to find any that the model refuses."""
+    if not notes:
+        return []
+    try:
+        documents = model.annotate([note.document for note in notes])
+    except NoteError as error:
+        if len(notes) == 1:
+            return [BadNote(notes[0].document.id, str(error))]
+        middle = len(notes) // 2
+        return _apply(model, notes[:middle]) + _apply(model, notes[middle:])
+    return [Note(document, note.kept) for document, note in zip(documents, notes, strict=True)]

@@ -1,0 +1,55 @@
+"""What flows through an extraction: notes with their kept columns, and notes that failed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from medrel.document import Document
+
+KeptTypes = Mapping[str, pa.DataType]
+"""The columns carried through from an export, with the types that Parquet output gives them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    document: Document
+    kept: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The kept columns' values, as JSON can hold them."""
+
+
+@dataclass(frozen=True, slots=True)
+class BadNote:
+    """A note that could not be read or annotated."""
+
+    id: str | None
+    """None when the note is too damaged to have one."""
+    message: str
+    """Says which note, and why. It holds no note text."""
+
+
+Item = Note | BadNote
+
+
+@dataclass(frozen=True)
+class Source:
+    items: Iterator[Item]
+    kept: KeptTypes = field(default_factory=dict)
+    count: Callable[[], int | None] = lambda: None
+    """How many items there are. It may read the whole source, so call it before `items`."""
+    is_text_folder: bool = False
+
+
+def printable(text: str) -> str:
+    """`text` with control characters and undecodable bytes escaped, safe for a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def is_unicode(text: str) -> bool:
+    """False when `text` holds lone surrogates, which is how undecodable bytes are read."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True

@@ -1,0 +1,79 @@
+"""Writing annotated notes in any output format."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from medrel import formats
+from medrel.document import Document
+from medrel.errors import MedrelError
+from medrel.extraction.columns import output_names
+from medrel.extraction.notes import KeptTypes, Note
+from medrel.extraction.review import write_review
+from medrel.extraction.table import MedicationTable, schema_of
+from medrel.extraction.table_files import write_csv, write_parquet
+from medrel.files import StrPath, atomic_file
+from medrel.formats.jsonl import to_record
+from medrel.schema import Schema
+
+FOLDER_FORMATS = ("brat", "made", "html")
+_WITH_KEPT_COLUMNS = ("csv", "parquet", "jsonl", "html")
+
+
+def check_format(format: str, has_kept: bool, has_gold: bool) -> None:
+    if has_gold and format != "html":
+        raise MedrelError("--gold marks errors on the review page, so it needs --to html")
+    if has_kept and format not in _WITH_KEPT_COLUMNS:
+        raise MedrelError(
+            f"{format} has no place for --keep_columns; {', '.join(_WITH_KEPT_COLUMNS)} have"
+        )
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    table: MedicationTable
+    kept: KeptTypes = field(default_factory=dict)
+    gold: Mapping[str, Document] | None = None
+
+    def write(self, notes: Iterable[Note], dest: Path) -> None:
+        match self.format:
+            case "csv":
+                write_csv(notes, dest, self.table, self.kept)
+            case "parquet":
+                write_parquet(notes, dest, self.table, self.kept)
+            case "html":
+                write_review(notes, dest, self.table, list(self.kept), self.gold)
+            case "jsonl":
+                self._write_jsonl(notes, dest)
+            case _:
+                formats.write_documents((note.document for note in notes), dest, self.format)
+
+    def _write_jsonl(self, notes: Iterable[Note], dest: Path) -> None:
+        names = output_names(list(self.kept), list(to_record(Document("", ""))))
+        with atomic_file(dest) as file:
+            for note in notes:
+                kept = {new: note.kept[old] for new, old in zip(names, self.kept, strict=True)}
+                file.write(json.dumps(to_record(note.document) | kept) + "\n")
+
+
+def write_output(
+    documents: Iterable[Document],
+    dest: StrPath,
+    format: str,
+    schema: Schema | None = None,
+    gold: Iterable[Document] | None = None,
+    anchor: str | None = None,
+) -> None:
+    """Write a medication table (csv, parquet) or review pages (html).
+
+    Without a schema, the documents are held in memory, to infer one from them and `gold`.
+    """
+    check_format(format, has_kept=False, has_gold=gold is not None)
+    gold_notes = None if gold is None else {document.id: document for document in gold}
+    if schema is None:
+        documents = list(documents)
+        schema = schema_of([*documents, *(gold_notes or {}).values()])
+    output = Output(format, MedicationTable(schema, anchor), gold=gold_notes)
+    output.write(map(Note, documents), Path(dest))
