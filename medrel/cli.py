@@ -1,6 +1,7 @@
 """The `medrel` command."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         )
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     with _warnings_on_stderr(), exit_on_error():
         return int(modules[argv[0]].run(args))
 

@@ -120,6 +120,11 @@ def test_brat_as_people_save_it(tmp_path, ann):
     assert read(tmp_path, {"n1.txt": TEXT, "n1.ann": ann, "._n1.ann": b"\xff"}) == [NOTE]
 
 
+def test_one_brat_file_brings_its_companions(tmp_path):
+    write_files(tmp_path, {"n1.TXT": TEXT, "n1.ANN": ANN, "other.txt": "x"})
+    assert list(read_documents(tmp_path / "n1.ANN")) == [NOTE]
+
+
 def test_brat_reports_what_it_does_not_keep(tmp_path, caplog):
     extra = (
         "A1\tNegated T3\nN1\tRef T1 db:1\tx\n*\tEquiv T1 T2\nR3\tX Arg1:T1 Arg2:T9\nT4\tX 3 3\t\n"
@@ -179,6 +184,7 @@ def test_a_few_contradictions_are_kept_flagged_and_reported_without_text(tmp_pat
         ("HEADER " + " ".join(DRUGS), r"\+7 characters away"),
         ("   ".join(DRUGS), "spacing"),
         ("A different patient altogether, who takes nothing at all.", "another note"),
+        ("e\u0301 " + " ".join(DRUGS), "accents"),
         ("", "note is empty"),
     ],
 )
@@ -264,6 +270,7 @@ def test_records_hold_optional_keys_only_when_set():
         ({"n.txt": TEXT, "n.ann": ANN + TEXT}, r"n\.ann, line 6"),
         ({"n.jsonl": '\n{"id": "a", "text": ["Zorvex"]}'}, "line 2: text"),
         ({"n.jsonl": '{"id": "a", "text": "Zorvex\\ud800"}'}, "line 1: text: character 6"),
+        ({"n.jsonl": '[\n{"id": "a", "text": "Zorvex"}]'}, "line 1 is not one whole JSON object"),
         ({"n.jsonl": '{"id": "a", "text": "Zorvex"}\n' * 2}, "two notes have the id a"),
         ({"n.jsonl": json.dumps(to_record(NOTE)).replace('d": "T3', 'd": "T9', 1)}, r"1\.head"),
         ({"n.jsonl": json.dumps(to_record(replace(NOTE, text="Zorvex")))}, "T2.*beyond"),

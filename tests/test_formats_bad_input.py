@@ -129,7 +129,7 @@ def test_xml_entities_are_refused_and_a_dtd_is_not_opened(tmp_path):
 def test_deep_nesting(tmp_path, name):
     xml = "<collection><document>" + "<passage>" * 100_000
     with pytest.raises(MedrelError, match="deep"):
-        read_file(tmp_path, name, xml if name == "c.xml" else '{"documents":' + "[" * 100_000)
+        read_file(tmp_path, name, xml if name == "c.xml" else '{"documents":' + "[" * 100_000 + "}")
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred, lambda files: tarred(files, "w:gz")])

@@ -74,7 +74,8 @@ def _json_records(file: Path, name: str) -> Iterator[Any]:
     content = parse_json(file.read_bytes(), name)
     # NCBI's services wrap their collections in a list.
     for collection in content if isinstance(content, list) else [content]:
-        yield from validate(_Collection, collection, name).documents
+        where = f"{name}, read as a BioC collection (medrel's own records go in a .jsonl file)"
+        yield from validate(_Collection, collection, where).documents
 
 
 def _segments(record: BiocDocument) -> list[tuple[int, str]]:

@@ -60,8 +60,8 @@ def note_files(source: Source) -> dict[Path, dict[str, Path]]:
     """Each note's files by suffix. A source that is one of them brings the others."""
     files = source.files
     if source.root.is_file() and source.root.suffix.lower() in _SUFFIXES:
-        companions = (source.root.with_suffix(suffix) for suffix in _SUFFIXES)
-        files = [source.root, *(file for file in companions if file.is_file())]
+        companions = map(source.root.with_suffix, [*map(str.upper, _SUFFIXES), *_SUFFIXES])
+        files = [*filter(Path.is_file, companions), source.root]
     notes: dict[Path, dict[str, Path]] = defaultdict(dict)
     for file in files:
         if (suffix := file.suffix.lower()) in _SUFFIXES:
@@ -94,7 +94,8 @@ def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
             name, where = safe_file_name(document.id), f"note {document.id}"
             if note_id_of(name) != document.id:
                 report.count("ids too long for a file name (shortened)", where)
-            scores = sum(x.score is not None for x in (*document.entities, *document.relations))
+            scores = sum(e.score is not None for e in document.entities)
+            scores += sum(r.score is not None for r in document.relations)
             report.count("probabilities, which brat cannot hold (not kept)", where, scores)
             report.count(
                 "mentions in four or more fragments (kept, but n2c2's scorer misreads them)",

@@ -64,6 +64,7 @@ def from_record(record: Mapping[str, Any], where: str = "record") -> Document:
 
 
 def read(source: Source, file: Path) -> Iterator[Document]:
+    source.report.count("empty files", source.name(file), not file.stat().st_size)
     # Bytes that are not UTF-8 are kept apart, to be refused with their line and field.
     with file.open(encoding="utf-8", errors="surrogateescape") as lines:
         for number, line in enumerate(lines, start=1):
@@ -73,6 +74,11 @@ def read(source: Source, file: Path) -> Iterator[Document]:
             where = f"{source.name(file)}, line {number}"
             if "\x00" in line:
                 raise MedrelError(f"{where} is not UTF-8 text. Save the file as UTF-8.")
+            if not line.lstrip().startswith("{") or not line.endswith("}"):
+                raise MedrelError(
+                    f"{where} is not one whole JSON object. JSONL has a note on each line, with no "
+                    "brackets, commas or comments around them."
+                )
             record = validate(_Record, parse_json(line, where), where)
             document = _to_document(record, where)
             parts = (record, *(record.entities or ()), *(record.relations or ()))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, product
+from unicodedata import is_normalized, normalize
 
 from medrel.document import Span
 
@@ -75,15 +76,21 @@ def agrees(text: str, spans: Sequence[Span], quote: str | None) -> bool:
     fragments = " ".join(text[start:end] for start, end in spans)
     if not quote or quote == fragments:
         return True
-    words = _IGNORED.sub("", quote)
-    if words == _IGNORED.sub("", fragments):
+    words = _words(quote)
+    if words == _words(fragments):
         return True
     # For a discontinuous mention, BioC files often quote the gaps too.
-    return words == _IGNORED.sub("", text[min(spans)[0] : last])
+    return words == _words(text[min(spans)[0] : last])
+
+
+def _words(text: str) -> str:
+    return normalize("NFC", _IGNORED.sub("", text))
 
 
 def likely_cause(text: str, quotes: Sequence[tuple[int, str]]) -> str:
     """Why quotes are not at their offsets, judging by where they are."""
+    if not is_normalized("NFC", text):
+        return "the note's accents became separate characters after it was annotated (Unicode NFD)"
     shifts: Counter[int] = Counter()
     traced = quotes[:_QUOTES_TRACED]
     for start, quote in traced:

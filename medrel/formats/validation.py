@@ -21,7 +21,7 @@ def _encodable(text: str) -> str:
 def _on_one_line(label: str) -> str:
     if not label.strip() or min(label) < " ":
         raise ValueError("it must be a name on one line")
-    return label
+    return label.strip()
 
 
 def _number_as_text(value: Any) -> Any:
