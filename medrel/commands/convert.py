@@ -59,6 +59,8 @@ def run(args: Namespace) -> int:
     else:
         from medrel.extraction.outputs import write_output
 
-        count = write_output(documents, args.out, format, gold=gold, anchor=args.anchor)
+        notes = list(documents)
+        write_output(notes, args.out, format, gold=gold, anchor=args.anchor)
+        count = len(notes)
     print(f"Wrote {count:,} {'note' if count == 1 else 'notes'} to {args.out}")
     return 0
