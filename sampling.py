@@ -41,9 +41,16 @@ class LabelledPairs:
     def __len__(self) -> int:
         return len(self.heads)
 
-    def __getitem__(self, rows: Flags | slice) -> "LabelledPairs":
-        columns = (self.heads, self.tails, self.lengths, self.allowed, self.labels, self.negative)
-        return LabelledPairs(self.document, *(column[rows] for column in columns))
+    def __getitem__(self, rows: Flags) -> "LabelledPairs":
+        return LabelledPairs(
+            self.document,
+            self.heads[rows],
+            self.tails[rows],
+            self.lengths[rows],
+            self.allowed[rows],
+            self.labels[rows],
+            self.negative[rows],
+        )
 
 
 def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPairs:
@@ -116,7 +123,7 @@ def _balance(
         return []
     keep = np.concatenate(chosen)
     negative = np.concatenate([pairs.negative for pairs in notes])
-    missing = np.count_nonzero(keep & ~negative) - np.count_nonzero(keep & negative)
+    missing = int(np.count_nonzero(keep & ~negative) - np.count_nonzero(keep & negative))
     unpicked = np.flatnonzero(negative & ~keep)
     keep[generator.choice(unpicked, min(missing, len(unpicked)), replace=False)] = True
     by_note = np.split(keep, np.cumsum([len(pairs) for pairs in notes])[:-1])

@@ -1,4 +1,4 @@
-"""Generated notes for timing. 1,100 of them are about MADE's size: 27,000 relations and 260,000
+"""Generated notes for timing. 1,100 of them are about MADE's size: 27,000 relations and 270,000
 candidates at its reach. The text is filler, so scores on it mean nothing.
 """
 
@@ -56,7 +56,7 @@ class _Note:
         drug = self.mention("\nShe was started on ", "Drug")
         if self.generator.random() < 0.7:
             self.link(self.mention(" for ", "Indication"), drug)
-        self.end_sentence(4)
+        self.end_sentence(6)
         if self.generator.random() < 0.33:
             self.link(self.mention(" It caused ", "ADE"), drug)
             self.end_sentence(2)
@@ -67,7 +67,7 @@ class _Note:
             self.link(severity, self.mention(" ", "SSLIF"))
         else:
             self.mention(" She denies ", "SSLIF")
-        self.end_sentence(4)
+        self.end_sentence(6)
 
     def add_listed_drug(self) -> None:
         drug = self.mention("\n- ", "Drug")

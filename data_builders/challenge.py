@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from data_builders.corpus import Notes
-from data_builders.folders import describe_contents, read_notes, visible
+from data_builders.folders import describe_contents, leads_down, read_notes, visible
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.files import note_id_of
@@ -70,9 +70,8 @@ def _folders(folder: Path, inner: PurePath, depth: int = 0) -> Iterator[tuple[Pa
     """Every folder, also within archives, with its path inside the source."""
     yield folder, inner
     for path in visible(folder):
-        if path.is_dir():
-            if not folder.resolve().is_relative_to(path.resolve()):  # A link may lead back up.
-                yield from _folders(path, inner / path.name, depth)
+        if leads_down(path):
+            yield from _folders(path, inner / path.name, depth)
         elif _ARCHIVE_SUFFIX.search(path.name) and is_archive(path) and depth < _DEEPEST_ARCHIVE:
             with unpacked(path) as contents:
                 yield from _folders(contents, inner / path.name, depth + 1)

@@ -10,13 +10,13 @@ from data_builders.statistics import FIGURES
 from data_builders.storage import CONFIGS, MANIFEST, read_manifest
 from medrel.errors import MedrelError
 from medrel.files import atomic_file
-from medrel.hub.layout import MARKER
+from medrel.hub.layout import is_pushed
 
 
 def check_destination(folder: Path) -> None:
     """A dataset may replace an earlier one, and nothing else."""
-    if any((parent / MARKER).is_file() for parent in folder.resolve().parents):
-        raise MedrelError(f"{folder} is inside a hub. Use --push_to_hub to publish there.")
+    if is_pushed(folder):
+        raise MedrelError(f"{folder} is a revision in a hub. Use --push_to_hub to add another.")
     if (folder / MANIFEST).is_file():
         read_manifest(folder)
     elif folder.exists() and not _holds_only_data(folder):

@@ -19,6 +19,11 @@ def visible(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
 
 
+def leads_down(path: Path) -> bool:
+    """Whether it is a folder, and not a link back up."""
+    return path.is_dir() and not path.parent.resolve().is_relative_to(path.resolve())
+
+
 def describe_contents(folder: Path) -> str:
     names = [path.name + "/" * path.is_dir() for path in visible(folder)]
     more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
@@ -62,21 +67,25 @@ def _find_parts(folder: Path, source: Path, format: str) -> dict[str, Path]:
                     f"{source} has two {part} parts, {paths[part].name} and {path.name}. Keep one."
                 )
     if not paths:
-        # A wrapping folder, as archives have, must not turn its test part into training data.
-        nested = [
-            parts
-            for path in entries
-            if path.is_dir() and (parts := _find_parts(path, source, format)) != {"train": path}
-        ]
-        if len(nested) > 1:
-            raise MedrelError(
-                f"{source} holds several corpora with parts of their own; name one of them. "
-                f"Found {describe_contents(folder)}."
-            )
-        return nested[0] if nested else {"train": folder}
+        return _wrapped_parts(folder, source, format) or {"train": folder}
     if "train" not in paths:
         raise MedrelError(
             f"looked in {source} for train/, to go with {min(paths.values()).name}; "
             f"found {describe_contents(folder)}"
         )
     return paths
+
+
+def _wrapped_parts(folder: Path, source: Path, format: str) -> dict[str, Path] | None:
+    """A wrapping folder, as archives have, must not turn its test part into training data."""
+    entries = visible(folder)
+    inner = list(filter(leads_down, entries))
+    for path in inner:
+        if (parts := _find_parts(path, source, format)) != {"train": path}:
+            if len(inner) > 1 or any(entry.suffix in (".ann", ".a1", ".xml") for entry in entries):
+                raise MedrelError(
+                    f"{path.name} in {source} has parts of its own, but is not alone there: found "
+                    f"{describe_contents(folder)}. Give that folder itself as --data_dir."
+                )
+            return parts
+    return None

@@ -66,6 +66,12 @@ def revision_folder(hub: Path, kind: Kind, name: str, number: int) -> Path:
     return hub / "revisions" / kind / f"{name}@{number}"
 
 
+def is_pushed(folder: Path) -> bool:
+    """Whether a path leads into some hub's revisions."""
+    parents = folder.resolve().parents
+    return any(p.name == "revisions" and p.with_name(MARKER).is_file() for p in parents)
+
+
 def revisions(hub: Path, kind: Kind, name: str) -> list[int]:
     found = (hub / "revisions" / kind).glob(f"{name}@*")
     numbers = (folder.name.rpartition("@")[2] for folder in found)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from medrel.errors import MedrelError
+from medrel.files import private_folder
 from medrel.hub.layout import (
     FORMAT_VERSION,
     MARKER,
@@ -25,7 +26,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def push_to_folder(files: Mapping[str, Path], kind: Kind, name: str, hub: Path) -> Path:
-    hub.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private_folder(hub)
     check_format(hub)
     link = hub / kind / name
     _check_free(link, hub, name)

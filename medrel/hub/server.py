@@ -22,7 +22,7 @@ def push_to_server(
         with _only_the_named_server():
             url = api.create_repo(name, repo_type=repo_type, private=True, exist_ok=True)
             # Asking for a private repository does not change one that exists.
-            repository = api.repo_info(url.repo_id, repo_type=repo_type)
+            repository = (api.model_info if kind == "models" else api.dataset_info)(url.repo_id)
             if not repository.private:
                 raise MedrelError(f"{url} is public, so nothing was pushed. Make it private first.")
             present = {file.rfilename for file in repository.siblings or ()}
