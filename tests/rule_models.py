@@ -13,7 +13,7 @@ from medrel.extraction import Extractor
 from medrel.schema import N2C2
 
 WORDS = re.compile(
-    r"(?P<Drug>aspirin|lisinopril|warfarin|=cmd)|(?P<Strength>\d+ [mµ]g)"
+    r"(?P<Drug>aspirin|lisinopril|warfarin|=cmd)|(?P<Strength>\d+\s[mµ]g)"
     r"|(?P<Frequency>daily)|(?P<ADE>dry\s+cough|rash|bleeding)"
 )
 

@@ -44,13 +44,14 @@ def run_batch(
                     on_result(result, False)
         except MedrelError:
             if not len(journal):
+                journal.close()
                 dest.remove_work()
             raise
         dest.clear_staging()
         output.write(journal.notes(), dest.staging / dest.path.name)
         _write_report(journal, dest.staging / dest.errors.name)
         dest.publish()
-        dest.remove_work()
+    dest.remove_work()  # Only now: NFS and Windows cannot remove an open file's folder.
 
 
 def models_fingerprint(*folders: Path | None) -> str:

@@ -13,7 +13,7 @@ LOG_SECONDS = 60
 
 class Tally:
     def __init__(self, source: Source, bar: bool = True) -> None:
-        self.done = self.reported = self.resumed = 0
+        self.done = self.empty = self.reported = self.resumed = 0
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         shown = bar and self._console.is_terminal
         self._bar = Progress(
@@ -43,6 +43,7 @@ class Tally:
             self.say(f"error: {result.message}")
         else:
             self.done += 1
+            self.empty += not result.document.text.strip()
         seen = self.done + self.reported
         if self._bar.disable:
             if time.monotonic() - self._logged > LOG_SECONDS:
@@ -58,6 +59,7 @@ class Tally:
 
     def summary(self) -> str:
         resumed = f" ({self.resumed:,} from the unfinished run)" if self.resumed else ""
+        empty = f" ({self.empty:,} empty)" if self.empty else ""
         total = self.done + self.reported
         notes = "1 note" if total == 1 else f"{total:,} notes"
-        return f"{notes} in{resumed}, {self.done:,} out, {self.reported:,} reported"
+        return f"{notes} in{resumed}, {self.done:,} out{empty}, {self.reported:,} reported"

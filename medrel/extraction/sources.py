@@ -113,7 +113,9 @@ class _Opener:
             return "jsonl"
         header = read_header(file, options, self.name)
         # A note may well begin with "Note, ...", so a text column alone proves nothing.
-        is_header = options.finds_text(header.names) and options.finds_id(header.names)
+        is_header = options.finds_text(header.names) and (
+            options.finds_id(header.names) or header.is_plainly_names
+        )
         return "delimited" if is_header or options.text_column else None
 
     def _export(self, file: IO[bytes], kind: Kind | None) -> Source | None:

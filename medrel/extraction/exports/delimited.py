@@ -33,6 +33,12 @@ class Header:
     """A space follows each separator."""
     names: list[str]
 
+    @property
+    def is_plainly_names(self) -> bool:
+        """Whether this is the first line, and could not be prose."""
+        several = len(self.names) > 1 and not self.padded
+        return self.line == 1 and several and all(name.isidentifier() for name in self.names)
+
 
 @contextmanager
 def decoded(file: IO[bytes], options: ReadOptions, name: str) -> Iterator[IO[str]]:

@@ -37,7 +37,7 @@ class JsonLinesExport:
             has_lines = True
             names.update(dict.fromkeys(parse_object(line) or ()))
         if not names:
-            found = "no line holds a whole JSON object" if has_lines else "it is empty"
+            found = "no line holds one (is it a JSON array?)" if has_lines else "it is empty"
             raise MedrelError(f"{name} should have one JSON object per line, but {found}")
         self.columns = choose_columns(list(names), options, name)
         self.kept_types: KeptTypes = dict.fromkeys(self.columns.kept, pa.string())

@@ -5,6 +5,8 @@ const $ = (selector) => document.querySelector(selector);
 const entries = JSON.parse($("#entries").textContent);
 entries.forEach((entry, position) => (entry.number = position + 1));
 const hasGold = Boolean($("table").dataset.gold);
+const main = [...document.querySelectorAll("option[data-main]")].map((option) => option.value);
+let terms = [];
 let matches = entries;
 let page = 0;
 
@@ -12,10 +14,13 @@ function element(name, text = "", className = "") {
   return Object.assign(document.createElement(name), { textContent: text, className });
 }
 
+// Doses and routes would crowd the list, so they appear only when chosen or searched for.
 function linksShown(entry) {
   const [column, threshold] = [$("#column").value, $("#threshold").valueAsNumber];
+  const isFound = (words) => terms.some((term) => words.toLowerCase().includes(term));
+  const isUsual = (name) => (column ? name === column : !main.length || main.includes(name));
   return Object.entries(entry.links).filter(
-    ([name, [score]]) => score >= threshold && (!column || name === column),
+    ([name, [score, words]]) => score >= threshold && (isUsual(name) || isFound(words)),
   );
 }
 
@@ -25,7 +30,7 @@ function searchable(entry) {
 }
 
 function filter() {
-  const terms = $("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  terms = $("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const [column, threshold] = [$("#column").value, $("#threshold").valueAsNumber];
   const errorsOnly = $("#errors").checked;
   const hasLink = ({ links }) =>

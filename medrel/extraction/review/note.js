@@ -106,9 +106,9 @@ function box(mention) {
 function draw(links) {
   const lineHeight = parseFloat(getComputedStyle($("#note")).lineHeight);
   const measured = links.map((link) => [link, box(link.from), box(link.to)]);
-  const paths = measured.map(([link, from, to], number) => {
+  const paths = measured.map(([link, from, to]) => {
     const lines = Math.round((to.top - from.top) / lineHeight);
-    const [rise, margin] = [4 + (number % 3) * 2, 22 - (number % 5) * 4];
+    const [rise, margin] = { missed: [9, 8], spurious: [3, 24] }[link.status] ?? [6, 16];
     let route = `M${from.x} ${from.top} v${-rise} H${margin} V${to.top - rise} H${to.x} V${to.top}`;
     if (lines === 0) route = `M${from.x} ${from.top} v${-rise} H${to.x} V${to.top}`;
     if (lines === 1) route = `M${from.x} ${from.bottom} V${to.top - rise} H${to.x} V${to.top}`;
@@ -116,7 +116,7 @@ function draw(links) {
     if (Math.abs(lines) > 2) quote(link, lines);
     const path = document.createElementNS($("#lines").namespaceURI, "path");
     path.setAttribute("d", route);
-    path.setAttribute("class", `${link.to.colour} ${link.status}`);
+    path.setAttribute("class", link.status);
     return path;
   });
   $("#lines").replaceChildren(...paths);

@@ -21,6 +21,7 @@ from medrel.extraction.review.view import NoteView
 from medrel.extraction.table import MedicationTable, schema_of
 from medrel.extraction.table_records import leading_cells
 from medrel.files import atomic_file, atomic_folder, create_file
+from medrel.schema import is_ade_or_reason
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,11 @@ def write_review(
     with atomic_folder(dest) as folder, atomic_file(folder / INDEX) as index:
         entries = _write_notes(notes, folder, table, kept, gold)
         page = _template("index").generate(
-            entries=entries, kept=kept, table=table, has_gold=gold is not None
+            entries=entries,
+            kept=kept,
+            table=table,
+            main_columns=list(filter(is_ade_or_reason, table.link_columns)),
+            has_gold=gold is not None,
         )
         index.writelines(page)
 
