@@ -7,7 +7,6 @@ from typing import Any
 from data_builders import Corpus, choose_reach, load_corpus, load_pairs
 from medrel.errors import MedrelError, exit_on_error
 from medrel.model import NoteModel
-from medrel.pretrained import longest_sequence
 from medrel.relations.neural import NeuralLinker
 from medrel.relations.pair import PairModel
 from medrel.relations.shared import SharedModel
@@ -32,7 +31,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "shared": {
         "per_device_train_batch_size": 2,
-        "num_train_epochs": 8,
+        "num_train_epochs": 6,
         "warmup_steps": 0.1,
         "weight_decay": 0.01,
     },
@@ -100,7 +99,7 @@ def prepare_encoder_model(
     description = run.description(encoder=starting_point.public_name(name), sampler=sampler)
     model = starting_point.new_model(model_class, encoder, trained, **description)
 
-    longest = longest_sequence(encoder.transformer) if architecture == "pair" else LONGEST_SHARED
+    longest = encoder.longest_sequence if architecture == "pair" else LONGEST_SHARED
     reach = choose_reach(corpus, encoder.tokenizer, arguments.max_seq_length, longest)
     model.set_reach(reach)
     run.say("Length limits: " + ", ".join(f"{kind} {limit}" for kind, limit in reach.items()))

@@ -29,7 +29,9 @@ class MedrelConfig(PreTrainedConfig):
 class EncoderConfig(MedrelConfig):
     transformer: dict[str, Any] | None = None
     special_ids: list[int] | None = None
+    longest_sequence: int = 512
     runtime: str = "torch"
+    """Or, once exported, "onnx" or "onnx-int8"."""
 
 
 class PairConfig(EncoderConfig):

@@ -34,7 +34,7 @@ class Relation:
     tail: str
     score: float | None = None
     reversed: bool = False
-    """Its MADE file listed the nodes in the unusual order, which MADE's scorer goes by."""
+    """Its file listed the arguments in the unusual order, which the official scorers go by."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,12 @@ class Document:
     def text_of(self, entity: Entity) -> str:
         """The mention's words, with a space between fragments."""
         return " ".join(self.text[start:end] for start, end in entity.spans)
+
+    def _repr_html_(self) -> str:
+        """The review page, inline in Jupyter."""
+        from medrel.extraction.review import inline_html
+
+        return inline_html(self)
 
     def for_training(self) -> "Document":
         """This note without the mentions that contradict it, or their relations."""

@@ -1,5 +1,6 @@
 """Models built on a pretrained encoder and its tokenizer."""
 
+import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,14 +11,14 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoTokenizer,
-    PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 
 from medrel.configs import EncoderConfig
 from medrel.encoder import TextEncoder
+from medrel.export.runtime import GRAPH_FILE, OnnxTransformer
 from medrel.model import NoteModel
-from medrel.pretrained import Pretrained, longest_sequence
+from medrel.pretrained import Pretrained
 
 _NEW_LAYER_RATE = 1e-3
 _RATE_DECAY_PER_LAYER = 0.85
@@ -29,17 +30,24 @@ class EncoderModel(NoteModel):
     fine_tunes_gently = True
     """Word piece vectors stay fixed, lower layers learn more slowly, and new layers fast."""
 
-    def __init__(self, config: EncoderConfig, transformer: PreTrainedModel | None = None):
+    def __init__(self, config: EncoderConfig, transformer: nn.Module | None = None):
         super().__init__(config)
         if transformer is None:
             stored = AutoConfig.for_model(**self.config.transformer)
-            transformer = AutoModel.from_config(stored, dtype=torch.float32)
+            if self.is_exported:
+                transformer = OnnxTransformer(stored)
+            else:
+                transformer = AutoModel.from_config(stored, dtype=torch.float32)
         if hasattr(transformer, "pooler"):
             transformer.pooler = None
         self.hidden_size: int = transformer.config.hidden_size
         self.encoder = TextEncoder(transformer, self.mark_count, self.config.special_ids)
         self.head = self.make_head()
         self.post_init()
+
+    @property
+    def is_exported(self) -> bool:
+        return bool(self.config.runtime != "torch")
 
     @property
     def mark_count(self) -> int:
@@ -54,7 +62,10 @@ class EncoderModel(NoteModel):
         stored = pretrained.transformer.config.to_dict()
         stored.pop("_name_or_path", None)
         config = cls.config_class(
-            transformer=stored, special_ids=pretrained.special_ids, **settings
+            transformer=stored,
+            longest_sequence=pretrained.longest_sequence,
+            special_ids=pretrained.special_ids,
+            **settings,
         )
         model = cls(config, pretrained.transformer)
         model.tokenizer = pretrained.tokenizer
@@ -69,15 +80,19 @@ class EncoderModel(NoteModel):
         loaded = super().from_pretrained(folder, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.tokenizer = AutoTokenizer.from_pretrained(folder)
+        if model.is_exported:
+            model.encoder.transformer.open(Path(folder) / GRAPH_FILE)
         return loaded
 
     def save_pretrained(self, folder: Any, *args: Any, **kwargs: Any) -> None:
         super().save_pretrained(folder, *args, **kwargs)
-        self.tokenizer.save_pretrained(Path(folder))
+        self.tokenizer.save_pretrained(folder)
+        if self.is_exported:
+            shutil.copyfile(self.encoder.transformer.graph, Path(folder) / GRAPH_FILE)
 
     @property
     def longest_window(self) -> int:
-        return longest_sequence(self.encoder.transformer) - 2
+        return int(self.config.longest_sequence) - 2
 
     @cached_property
     def window(self) -> int:

@@ -28,12 +28,7 @@ def load_model(
 
     It runs on a GPU, with its encoder in half precision, where there is one.
     """
-    folder = hub.resolve(str(name_or_path), "models", hub_dir)
-    if folder is None:
-        raise MedrelError(
-            f"{name_or_path} is neither a folder nor a model in the local hub. Give the "
-            "--output_dir of a training run, or a name from `medrel hub list`."
-        )
+    folder = model_folder(name_or_path, hub_dir)
     config_class = config_class_of(folder)
     if config_class is None:
         script = _SCRIPTS[task] if task else "run_relation.py or run_ner.py"
@@ -45,11 +40,21 @@ def load_model(
     if task not in (None, config_class.task):
         raise MedrelError(f"{name_or_path} is a model for {config_class.task}, not for {task}")
     model = _read_model(folder)
-    if isinstance(model, EncoderModel) and model.config.runtime == "onnx":
+    if isinstance(model, EncoderModel) and model.is_exported:
         if device not in (None, "cpu"):
             raise MedrelError(f"{name_or_path} was exported for CPUs, and cannot run on {device}")
         return model
     return _placed(model, device)
+
+
+def model_folder(name_or_path: str | Path, hub_dir: str | Path | None) -> Path:
+    folder = hub.resolve(str(name_or_path), "models", hub_dir)
+    if folder is None:
+        raise MedrelError(
+            f"{name_or_path} is neither a folder nor a model in the local hub. Give the "
+            "--output_dir of a training run, or a name from `medrel hub list`."
+        )
+    return folder
 
 
 def config_class_of(folder: Path) -> type[MedrelConfig] | None:

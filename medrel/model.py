@@ -11,6 +11,7 @@ from transformers import PreTrainedModel
 from medrel.batching import batches_within
 from medrel.document import Document
 from medrel.limits import check_note_size
+from medrel.quiet import quiet_transformers
 from medrel.schema import Schema
 
 _CHARACTERS_AT_ONCE = 1_000_000
@@ -61,6 +62,10 @@ class NoteModel(PreTrainedModel):
     def on_device(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         device = self.device
         return {name: tensor.to(device) for name, tensor in batch.items()}
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        with quiet_transformers():
+            super().save_pretrained(*args, **kwargs)
 
     def _init_weights(self, module: nn.Module) -> None:
         """New layers keep the values that their constructors gave them."""

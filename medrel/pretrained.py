@@ -24,6 +24,15 @@ class Pretrained:
         ids: list[int] = self.tokenizer("")["input_ids"]
         return ids
 
+    @property
+    def longest_sequence(self) -> int:
+        """The most pieces that the encoder reads at once, special tokens included."""
+        table = getattr(getattr(self.transformer, "embeddings", None), "position_embeddings", None)
+        # RoBERTa numbers positions from after its padding index.
+        reserved = getattr(table, "padding_idx", None)
+        positions: int = self.transformer.config.max_position_embeddings
+        return positions if reserved is None else positions - reserved - 1
+
     @classmethod
     def load(cls, name_or_path: str) -> "Pretrained":
         try:
@@ -54,12 +63,3 @@ def check_tokenizer(tokenizer: PreTrainedTokenizerBase, source: object) -> None:
     """Without its files a tokenizer still loads, and knows only its special tokens."""
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise MedrelError(f"{source} lacks its tokenizer files, such as tokenizer.json")
-
-
-def longest_sequence(transformer: PreTrainedModel) -> int:
-    """The most pieces that an encoder reads at once, special tokens included."""
-    table = getattr(getattr(transformer, "embeddings", None), "position_embeddings", None)
-    # RoBERTa numbers positions from after its padding index.
-    reserved = getattr(table, "padding_idx", None)
-    positions: int = transformer.config.max_position_embeddings
-    return positions if reserved is None else positions - reserved - 1

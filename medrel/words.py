@@ -10,12 +10,10 @@ from medrel.pieces import Indices
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
 # Digits part from letters ("2mg", "5days", "x3"), and "non" from its word ("nontender").
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?i:non)(?={_LETTER}{{4}})|{_LETTER}+|\S")
-_NUMBER_WORDS = frozenset(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy "
-    "eighty ninety hundred thousand million".split()
+_NUMBER = re.compile(
+    r"\d.*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
 )
-NUMBER = "NUM"
 
 
 @dataclass(frozen=True)
@@ -33,4 +31,4 @@ class Words:
 
 def normalized(word: str) -> str:
     lowered = word.lower()
-    return NUMBER if word[0].isdecimal() or lowered in _NUMBER_WORDS else lowered
+    return "NUM" if _NUMBER.fullmatch(lowered) else lowered

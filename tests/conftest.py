@@ -51,7 +51,12 @@ def tiny_encoder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny-bert")
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    sizes = {
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "hidden_dropout_prob": 0.0,
+        "num_attention_heads": 2,
+    }
     encoder = BertModel(BertConfig(vocab_size=len(vocabulary), num_hidden_layers=1, **sizes))
     # As in a pretrained encoder, a piece's identity should outweigh its position.
     torch.nn.init.normal_(encoder.get_input_embeddings().weight)
@@ -77,3 +82,15 @@ def trained(tiny_encoder, tmp_path_factory):
         return folder
 
     return train
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """A brat corpus of six training and two test notes."""
+    from data_builders.sample import load_sample
+    from medrel.formats import write_documents
+
+    sample = load_sample("n2c2")
+    write_documents(sample["train"][:6], tmp_path / "corpus/train", "brat")
+    write_documents(sample["test"][:2], tmp_path / "corpus/test", "brat")
+    return tmp_path / "corpus"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import combining
 
@@ -69,5 +70,5 @@ def with_mentions(
 
 def _is_unbroken(document: Document, entity: Entity) -> bool:
     spans = sorted(entity.spans)
-    gaps = (document.text[before[1] : after[0]] for before, after in zip(spans, spans[1:]))
+    gaps = (document.text[before[1] : after[0]] for before, after in pairwise(spans))
     return not any(gap.strip() for gap in gaps)

@@ -25,7 +25,9 @@ _IGNORED = -100
 _OVERLAP = 16
 _LONGEST_MENTION = 128
 _MASKED_SHARE = 0.05
-_DIGIT_MEETS_LETTER = re.compile(r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
+_SYMBOL = r"[^\w\s\x00-\x7f\u0300-\u036f]"
+# Tokenizers glue digits and emoji to words, yet a mention may end there.
+_CUTS = re.compile(rf"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<={_SYMBOL})|(?<=\S)(?={_SYMBOL})")
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Tagger(EncoderModel):
         return [run for run in runs if run.last - run.first <= _LONGEST_MENTION]
 
     def _pieces(self, document: Document) -> Pieces:
-        cuts = [match.start() for match in _DIGIT_MEETS_LETTER.finditer(document.text)]
+        cuts = [match.start() for match in _CUTS.finditer(document.text)]
         return split_into_pieces(document.text, cuts, plain_text_backend(self.tokenizer))
 
     def _windows(

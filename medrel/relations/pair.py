@@ -15,7 +15,6 @@ from medrel.document import Document
 from medrel.encoder import PIECES_AT_ONCE, Sequences
 from medrel.errors import MedrelError
 from medrel.pieces import Flags, TokenizedNote
-from medrel.pretrained import longest_sequence
 from medrel.relations.candidates import Reach, gold_labels, pair_lengths
 from medrel.relations.linking import with_relations
 from medrel.relations.neural import NeuralLinker, NotePairs
@@ -52,7 +51,7 @@ class PairModel(NeuralLinker):
         )
 
     def set_reach(self, reach: Reach) -> None:
-        longest = longest_sequence(self.encoder.transformer)
+        longest = self.config.longest_sequence
         if max(reach.values()) > longest:
             raise MedrelError(
                 f"this encoder reads at most {longest} word pieces. Lower --max_seq_length, or "

@@ -54,7 +54,7 @@ class TaggedNote:
         ends = np.maximum(shifted(note.ends), starts + 1)
         plain = Breaks.of(document.text, note.offsets)
         breaks = Breaks(
-            *(np.append(shifted(b[:-1]), len(ids)) for b in (plain.sentences, plain.lines))
+            *(np.union1d(shifted(b[:-1]), [0, len(ids)]) for b in (plain.sentences, plain.lines))
         )
 
         sizes = (ends - starts - 1)[tagged]

@@ -1,14 +1,11 @@
 """Scores and comparisons as terminal tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from medrel.schema import is_ade_or_reason
 from medrel.scoring.counts import ScoreTable
+from medrel.tables import print_table
 
 if TYPE_CHECKING:
     from medrel.scoring.significance import Comparison
@@ -21,7 +18,7 @@ def print_scores(tables: Mapping[str, ScoreTable], rules: str) -> None:
         rows = list(table.by_type.items())
         if title == "relations" and sum(map(is_ade_or_reason, table.by_type)) > 1:
             rows.append((_GROUP, table.ade_and_reason))
-        _print_table(
+        print_table(
             (f"{title.capitalize()} ({rules})", "TP", "FP", "FN", "Precision", "Recall", "F1"),
             (
                 (name, *map(str, (c.tp, c.fp, c.fn)), *(f"{s:.4f}" for s in c.scores().values()))
@@ -34,7 +31,7 @@ def print_comparison(comparison: "Comparison") -> None:
     rows = list(comparison.by_type.items())
     if comparison.ade_and_reason and sum(map(is_ade_or_reason, comparison.by_type)) > 1:
         rows.append((_GROUP, comparison.ade_and_reason))
-    _print_table(
+    print_table(
         ("Type", "F1 A", "F1 B", "B - A", "95% interval", "Error rate\nreduction", "McNemar p"),
         (
             (
@@ -51,15 +48,3 @@ def print_comparison(comparison: "Comparison") -> None:
         f"Notes: {comparison.notes:,}. Only A right: {test.only_a_right:,}. Only B right: "
         f"{test.only_b_right:,}. Both right: {test.both_right:,}. Both wrong: {test.both_wrong:,}."
     )
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for number, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if number else "left")
-    for row in rows:
-        table.add_row(*row)
-    # Type names are the user's text, not markup; and a narrow terminal must not cut a figure.
-    console = Console(markup=False, emoji=False, highlight=False, width=1000)
-    console.print(table)
-    console.print()

@@ -2,14 +2,17 @@
 
 import json
 import shutil
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from medrel.errors import MedrelError
 from medrel.files import private_folder
 from medrel.model import NoteModel
 
 RUNS = Path("runs")
+RESULTS = "all_results.json"
 
 
 def new_run_folder() -> Path:
@@ -65,3 +68,18 @@ def save_model(model: NoteModel, folder: Path) -> None:
     for path in sorted(staging.iterdir(), key=lambda path: path.name == "config.json"):
         path.replace(folder / path.name)
     staging.rmdir()
+
+
+def finish_run(
+    script: Callable[[Sequence[str]], None], flags: Sequence[str], folder: Path
+) -> dict[str, Any]:
+    """The results of a run that this starts, resumes, or finds already done."""
+    path = folder / RESULTS
+    if not path.exists():
+        if last_checkpoint(folder) is None:
+            shutil.rmtree(folder, ignore_errors=True)
+        script([*flags, "--output_dir", str(folder), "--resume_from_checkpoint"])
+        for checkpoint in folder.glob("checkpoint-*"):
+            shutil.rmtree(checkpoint)
+    results: dict[str, Any] = json.loads(path.read_bytes())
+    return results

@@ -5,14 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from medrel.document import Document
 from medrel.files import private_folder
 from medrel.formats import write_documents
 from medrel.model import NoteModel
+from medrel.tables import print_table
 
 STAGE_NAMES = {"eval": "Validation", "predict": "Test"}
 _FILE_NAMES = {"bioc": "predictions.xml", "jsonl": "predictions.jsonl"}
@@ -39,15 +36,11 @@ def score_rows(
 
 
 def print_scores(results: Mapping[str, Any], model: NoteModel, official_rules: str | None) -> None:
-    console = Console()
     for stage, title in STAGE_NAMES.items():
         if rows := score_rows(results, stage, model, official_rules):
-            table = Table("Type", "Precision", "Recall", "F1", title=title)
-            for row in rows:
-                table.add_row(*map(Text, row))
-            console.print(table)
+            print_table([title, "Precision", "Recall", "F1"], rows)
     if "notice" in results:
-        console.print(Text(results["notice"]))
+        print(results["notice"])
 
 
 def write_predictions(predicted: Sequence[Document], folder: Path, format_name: Any) -> None:

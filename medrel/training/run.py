@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback, set_seed
-from transformers.utils.logging import disable_progress_bar
 
 from medrel import hub
 from medrel.configs import Task
@@ -74,7 +73,6 @@ class Run:
         self.checkpoint = self._checkpoint_to_resume()
         self._check_output_dir()
         use_all_cores()
-        disable_progress_bar()
         set_seed(self.args.seed)
         if corpus.sample_notice:
             self.results["notice"] = corpus.sample_notice
@@ -168,8 +166,12 @@ class Run:
         self.results[f"{prefix}_coverage"] = counts.recall
         self.say(
             f"{STAGE_NAMES[prefix]}: the model can reach {counts.recall:.1%} of the "
-            f"{counts.tp + counts.fn:,} gold {self.task}. The other {counts.fn:,} count as misses: "
-            f"they are {model.out_of_reach}."
+            f"{counts.tp + counts.fn:,} gold {self.task}. "
+            + (
+                f"The other {counts.fn:,} are {model.out_of_reach}, and count as misses."
+                if counts.fn
+                else ""
+            )
         )
 
     def _scorer(self, metric: Any) -> Callable[..., dict[str, float]]:
@@ -187,7 +189,7 @@ class Run:
         return score
 
     def _report(self, model: NoteModel, folder: Path) -> None:
-        results_path = folder / "all_results.json"
+        results_path = folder / folders.RESULTS
         results = self.results
         if not self.args.do_train and results_path.exists():
             results = _merged(json.loads(results_path.read_bytes()), results, self.stages)

@@ -41,7 +41,7 @@ def fit_svm(documents: Sequence[Document], **description: Any) -> SvmModel:
     gold = np.concatenate([gold_labels(note.document, note.candidates, schema) for note in notes])
     note_numbers = np.repeat(np.arange(len(notes)), [len(note.candidates) for note in notes])
     fitted = [
-        _fit(features[rows], gold[rows, column], note_numbers[rows])
+        fit_classifier(features[rows], gold[rows, column], note_numbers[rows])
         for column, rows in enumerate(map(np.flatnonzero, allowed.T))
     ]
     shapes = [shape for shape, _ in fitted]
@@ -52,7 +52,7 @@ def fit_svm(documents: Sequence[Document], **description: Any) -> SvmModel:
     return model
 
 
-def _fit(
+def fit_classifier(
     features: sparse.csr_array, labels: Flags, notes: Indices
 ) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """One classifier's settings and tensors."""

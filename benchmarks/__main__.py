@@ -1,0 +1,36 @@
+"""Reproduce docs/results.md. Finished training runs are reused, so an interrupted run resumes."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from benchmarks import accuracy, interfaces, speed
+from benchmarks.runs import Runs
+from medrel.errors import exit_on_error
+
+PARTS = {
+    "systems": accuracy.systems,
+    "distance": accuracy.by_distance,
+    "calibration": accuracy.calibration,
+    "lengths": speed.lengths,
+    "long-notes": speed.long_notes,
+    "pipeline": speed.pipeline,
+    "interfaces": interfaces.measure,
+}
+
+
+def main() -> None:
+    parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("corpora", type=Path, help="holds phaedra/, maccrobat/ and tac/, as brat")
+    parser.add_argument("--output_dir", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    args = parser.parse_args()
+    runs = Runs(args.corpora.resolve(), args.output_dir.resolve())
+    with exit_on_error():
+        for part in args.parts:
+            tables = "\n\n".join(PARTS[part](runs))
+            (runs.output_dir / f"{part}.md").write_text(tables + "\n", encoding="utf-8")
+            print(f"\n## {part}\n\n{tables}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

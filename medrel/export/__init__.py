@@ -1,0 +1,1 @@
+"""Running the encoder of a trained model in ONNX Runtime."""

@@ -1,0 +1,74 @@
+"""Turning a model's transformer into an ONNX graph."""
+
+import logging
+import warnings
+from copy import deepcopy
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from medrel.encoder_model import EncoderModel
+from medrel.export.runtime import GRAPH_FILE, OnnxTransformer, import_onnxruntime
+from medrel.quiet import quiet_transformers
+
+
+class _HiddenStates(nn.Module):
+    def __init__(self, transformer: PreTrainedModel):
+        super().__init__()
+        self.transformer = transformer
+
+    def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> Tensor:
+        hidden: Tensor = self.transformer(
+            inputs_embeds=inputs_embeds, attention_mask=attention_mask
+        )[0]
+        return hidden
+
+
+def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> EncoderModel:
+    """A copy of `model` whose transformer is a graph, kept in `scratch` until it is saved."""
+    import_onnxruntime()
+    exported = deepcopy(model)
+    transformer, graph = exported.encoder.transformer, scratch / GRAPH_FILE
+    _trace(transformer, graph)
+    if int8:
+        _quantize(graph)
+    runtime = OnnxTransformer(transformer.config)
+    runtime.word_pieces = transformer.get_input_embeddings()
+    runtime.open(graph)
+    exported.encoder.transformer = runtime
+    exported.config.runtime = "onnx-int8" if int8 else "onnx"
+    return exported
+
+
+def _trace(transformer: PreTrainedModel, graph: Path) -> None:
+    transformer.set_attn_implementation("eager")
+    embeddings = torch.zeros(2, 8, transformer.get_input_embeddings().embedding_dim)
+    # With no padding in the example, the trace could leave the mask out.
+    mask = torch.tensor([[1] * 8, [1] * 5 + [0] * 3])
+    names = ["inputs_embeds", "attention_mask", "hidden_states"]
+    with warnings.catch_warnings(action="ignore"), quiet_transformers():
+        # The dynamo exporter is several times slower, and writes local paths into the graph.
+        torch.onnx.export(
+            _HiddenStates(transformer).eval(),
+            (embeddings, mask),
+            graph,
+            input_names=names[:2],
+            output_names=names[2:],
+            dynamic_axes={name: {0: "sequences", 1: "pieces"} for name in names},
+            dynamo=False,
+        )
+
+
+def _quantize(graph: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)
+    try:
+        # Full-range weights overflow the 16-bit sums of CPUs without VNNI.
+        quantize_dynamic(
+            graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+    finally:
+        logging.disable(logging.NOTSET)
