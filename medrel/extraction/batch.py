@@ -59,13 +59,11 @@ def models_fingerprint(*folders: Path | None) -> str:
     digest = hashlib.sha256(medrel.__version__.encode())
     for folder in folders:
         digest.update(b"\0")
-        for parent, subfolders, names in os.walk(folder) if folder else ():
-            subfolders[:] = sorted(
-                name for name in subfolders if not name.startswith((".", "checkpoint-"))
-            )
-            for name in sorted(names):
-                with Path(parent, name).open("rb") as file:
-                    digest.update(os.fsencode(name) + hashlib.file_digest(file, "sha256").digest())
+        # Subfolders hold checkpoints and predictions, which a loaded model does not use.
+        for path in sorted(folder.iterdir()) if folder else ():
+            if path.is_file() and not path.name.startswith(".") and os.access(path, os.R_OK):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 

@@ -63,17 +63,17 @@ def extract(
     results = job.result_schema()
     taken = [ID_COLUMN, *results.names, *(field.name for field in finding_fields(job.table))]
     names = [ID_COLUMN, *output_names(columns.kept, taken)]
-    carried = [
-        _column(old).alias(new) for old, new in zip((columns.id, *columns.kept), names, strict=True)
-    ]
+    # mapInArrow fails on names with dots, so columns go through it by number.
+    carried = [_column(name).alias(f"c{n}") for n, name in enumerate((columns.id, *columns.kept))]
     inputs = functions.struct(
         _column(columns.id).cast("string").alias("id"),
         _column(columns.text).cast("binary").alias("text"),
-        *([] if entity_model is not None else [_column("entities")]),
+        *([] if entity_model is not None else [_column("entities").alias("entities")]),
     )
     added = [StructField(field.name, from_arrow_type(field.type)) for field in results]
     schema = StructType([*notes.select(*carried).schema.fields, *added])
-    return notes.select(*carried, inputs).mapInArrow(job.run, schema)
+    annotated = notes.select(*carried, inputs.alias("note")).mapInArrow(job.run, schema)
+    return annotated.toDF(*names, *results.names)
 
 
 def medication_table(results: DataFrame) -> DataFrame:
