@@ -48,8 +48,8 @@ class SharedConfig(EncoderConfig):
     implementation = "medrel.relations.shared"
 
     reach: dict[str, int] | None = None
-    window: int = 128
-    threshold: float = 0.35
+    window: int = 96
+    threshold: float = 0.4
     calibration: list[float] | None = None
 
 

@@ -225,3 +225,15 @@ def test_annotated_corpora_keep_their_entities(tmp_path, format, name):
     write_documents([document], tmp_path / name, format)
     (note,) = read(tmp_path / name, entities=True)
     assert (note.document.id, [e.spans for e in note.document.entities]) == ("n1", [((0, 7),)])
+
+
+@pytest.mark.parametrize("format", ["brat", "made"])
+def test_a_bad_note_in_a_corpus_is_reported_and_the_others_go_on(tmp_path, format):
+    write_documents([Document(id, "aspirin") for id in "abcd"], tmp_path / "c", format)
+    for id in "bd":
+        next(path for path in tmp_path.rglob(f"{id}*") if path.suffix in ("", ".txt")).write_bytes(
+            b"caf\xe9"
+        )
+    items = read(tmp_path / "c")
+    assert [type(item) for item in items] == [Note, BadNote, Note, BadNote]
+    assert items[1].id == "b" and "not UTF-8" in items[1].message

@@ -35,7 +35,8 @@ build(f"--dataset brat --data_dir corpus --tokenizer_name {encoder} --output_dir
 common = f"--dataset team/notes --model_name_or_path {encoder} --max_steps 2 --push_to_hub"
 run_relation.main(f"{common} --hub_model_id team/linker".split())
 run_ner.main(f"{common} --hub_model_id team/tagger".split())
-main("extract corpus/test --relation_model team/linker --entity_model team/tagger --out o.jsonl".split())
+models = "--relation_model team/linker --entity_model team/tagger"
+main(f"extract corpus/test {models} --out o.jsonl".split())
 main("score corpus/test o.jsonl".split())
 main("export team/tagger --out exported".split())
 main("extract corpus/test --entity_model exported --relation_model team/linker --out o.csv".split())

@@ -37,13 +37,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--anchor", help="the entity type that has a row of the table per mention")
 
 
+def output_format(args: Namespace) -> str:
+    format: str | None = args.to or _BY_SUFFIX.get(Path(args.out).suffix.lower())
+    if format is None:
+        raise MedrelError(f"give --to, or an output that ends in {', '.join(_BY_SUFFIX)}.")
+    return format
+
+
 def run(args: Namespace) -> int:
     from medrel.files import check_not_source
     from medrel.formats import read_documents, write_documents
 
-    format = args.to or _BY_SUFFIX.get(args.out.suffix.lower())
-    if format is None:
-        raise MedrelError(f"give --to, or an output that ends in {', '.join(_BY_SUFFIX)}.")
+    format = output_format(args)
     if args.gold and format != "html":
         raise MedrelError("--gold marks errors on the review page, so it needs --to html.")
     if args.anchor and format in ANNOTATION_FORMATS:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medrel.commands.convert import _BY_SUFFIX, ANNOTATION_FORMATS
+from medrel.commands.convert import ANNOTATION_FORMATS, output_format
 from medrel.errors import MedrelError
 
 if TYPE_CHECKING:
@@ -97,10 +97,7 @@ def _destination(args: Namespace, source: Source) -> Destination:
     from medrel.extraction.outputs import check_format
     from medrel.extraction.sources import STDIN
 
-    format = args.to or _BY_SUFFIX.get(Path(args.out).suffix.lower())
-    if format is None:
-        raise MedrelError(f"give --to, or an output that ends in {', '.join(_BY_SUFFIX)}.")
-    dest = Destination(args.out, format)
+    dest = Destination(args.out, output_format(args))
     check_format(dest.format, has_kept=bool(source.kept), has_gold=args.gold is not None)
     # /dev/stdin leads to the file that the shell redirected, if there is one.
     dest.check_apart("/dev/stdin" if args.source == STDIN else args.source, source.is_text_folder)

@@ -23,11 +23,11 @@ _PROBES = (
     "Started {lisinopril} <10 mg> <daily> for <hypertension>. She has had a <dry cough> since.",
     "Medications:\n1. {metformin} <500mg> <PO> <twice daily>\n2. {warfarin} <5 mg> <at bedtime>",
     "He developed <severe> <neutropenia> and <fever> after {docetaxel}, so it was held.",
-    "{Vancomycin} <1 g> <IV> was given for <cellulitis> for <7 days>. <Rash> followed on day three.",
+    "{Vancomycin} <1 g> <IV> was given for <cellulitis> for <7 days>. <Rash> followed.",
     "We report a case of <acute hepatitis> induced by {isoniazid} in a woman with <tuberculosis>.",
     "{Ondansetron} relieved the <nausea> that {morphine} had caused. No <headache> was noted.",
     "The most common adverse reactions to {sertraline} were <mild> <diarrhea> and <insomnia>.",
-    "Her <atrial fibrillation> is treated with {apixaban} and {metoprolol}; <bradycardia> recurred.",
+    "Her <atrial fibrillation> needs {apixaban} and {metoprolol}; <bradycardia> recurred.",
 )
 
 

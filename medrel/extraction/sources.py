@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -18,7 +18,7 @@ from medrel.extraction.exports.json_lines import JsonLinesExport, parse_object
 from medrel.extraction.exports.parquet import MAGIC, ParquetExport
 from medrel.extraction.exports.reader import Export, export_source
 from medrel.extraction.fit import NO_ENTITIES
-from medrel.extraction.notes import Note, Source
+from medrel.extraction.notes import BadNote, Item, Note, Source
 from medrel.extraction.text_files import files_in, folder_source, read_text
 from medrel.files import StrPath
 from medrel.formats import detect_format, read_documents
@@ -52,6 +52,17 @@ def open_source(source: StrPath, options: ReadOptions, entities: bool = False) -
             yield opener.file(path)
         else:
             yield opener.stream(stack.enter_context(path.open("rb")))
+
+
+def _corpus_notes(path: Path, format: str) -> Generator[Item, None, None]:
+    bad: list[BadNote] = []
+    for document in read_documents(
+        path, format, on_bad_note=lambda *why: bad.append(BadNote(*why))
+    ):
+        yield from bad
+        bad.clear()
+        yield Note(document)
+    yield from bad
 
 
 class _Opener:
@@ -140,8 +151,7 @@ class _Opener:
 
     def _corpus(self, path: Path, format: str) -> Source:
         self._refuse_columns()
-        notes = (Note(document) for document in read_documents(path, format))
-        return Source(self.stack.enter_context(closing(notes)))
+        return Source(self.stack.enter_context(closing(_corpus_notes(path, format))))
 
     def _refuse_for_linking(self) -> None:
         if self.entities:

@@ -10,7 +10,7 @@ from medrel.files import StrPath
 from medrel.formats import bioc, brat, jsonl, made
 from medrel.formats.detection import Format, Syntax, collections, formats_in, nothing_found
 from medrel.formats.report import Report
-from medrel.formats.source import Source, open_source
+from medrel.formats.source import OnBadNote, Source, open_source
 
 __all__ = ["FORMATS", "Format", "detect_format", "read_documents", "write_documents"]
 
@@ -25,17 +25,21 @@ def detect_format(source: StrPath) -> Format | None:
 
 
 def read_documents(
-    source: StrPath, format: str | None = None, texts: Mapping[str, str] | None = None
+    source: StrPath,
+    format: str | None = None,
+    texts: Mapping[str, str] | None = None,
+    on_bad_note: OnBadNote | None = None,
 ) -> Iterator[Document]:
     """The notes in a file, folder or archive, one at a time, each with an id of its own.
 
     Entity ids are unique, spans are non-empty and within the text, and relations join existing
     entities. What is not kept is counted and logged. `texts` gives the notes by id, for
-    annotation files that come without them.
+    annotation files that come without them. With `on_bad_note`, a brat or MADE note that
+    cannot be read is passed to it, and the others go on.
     """
     if format is not None:
         _check_format(format)
-    with open_source(source, texts) as opened:
+    with open_source(source, texts, on_bad_note) as opened:
         whole = {} if format in ("brat", "made") else collections(opened)
         if format is None and (present := formats_in(opened, whole)):
             format = present[0]

@@ -76,16 +76,17 @@ def read(source: Source) -> Iterator[Document]:
             source.report.count("files not taken for notes", source.name(files[".txt"]))
             del notes[note]
     for note, note_id in source.note_ids(notes).items():
-        files = notes[note]
-        parts = [files[suffix] for suffix in ANNOTATION_SUFFIXES if suffix in files]
-        where = " and ".join(map(source.name, parts or files.values()))
-        if not parts:
-            source.report.count("notes without an annotation file", where)
-        text = source.note_text(note_id, files.get(".txt"), where, f"{note.name}.txt beside it")
-        found = _Annotations()
-        for part in parts:
-            _parse(source.read_text(part, "utf-8-sig"), found, source.name(part), source.report)
-        yield assemble(note_id, text, *_resolved(found, text), where, source.report)
+        with source.reading(note_id):
+            files = notes[note]
+            parts = [files[suffix] for suffix in ANNOTATION_SUFFIXES if suffix in files]
+            where = " and ".join(map(source.name, parts or files.values()))
+            if not parts:
+                source.report.count("notes without an annotation file", where)
+            text = source.note_text(note_id, files.get(".txt"), where, f"{note.name}.txt beside it")
+            found = _Annotations()
+            for part in parts:
+                _parse(source.read_text(part, "utf-8-sig"), found, source.name(part), source.report)
+            yield assemble(note_id, text, *_resolved(found, text), where, source.report)
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report) -> None:

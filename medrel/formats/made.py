@@ -47,19 +47,20 @@ def note_files(source: Source) -> dict[Path, NoteFiles]:
 def read(source: Source) -> Iterator[Document]:
     notes = note_files(source)
     for note, note_id in source.note_ids(notes).items():
-        files = notes[note]
-        where = source.name(files.annotations or files.text or note)
-        text = source.note_text(note_id, files.text, where, f"../{TEXTS}/{note.name}")
-        if files.annotations is None:
-            source.report.count("notes without an annotation file", where)
-            yield Document(note_id, text)
-            continue
-        records = list(bioc_xml.read_records(files.annotations, where))
-        if len(records) > 1:
-            raise MedrelError(f"{where} holds {len(records)} documents; a MADE file holds one.")
-        record = validate(BiocDocument, records[0] if records else {}, where)
-        mentions, links = annotations_of(record, where, source.report, made=True)
-        yield assemble(note_id, text, mentions, links, where, source.report)
+        with source.reading(note_id):
+            files = notes[note]
+            where = source.name(files.annotations or files.text or note)
+            text = source.note_text(note_id, files.text, where, f"../{TEXTS}/{note.name}")
+            if files.annotations is None:
+                source.report.count("notes without an annotation file", where)
+                yield Document(note_id, text)
+                continue
+            records = list(bioc_xml.read_records(files.annotations, where))
+            if len(records) > 1:
+                raise MedrelError(f"{where} holds {len(records)} documents; a MADE file holds one.")
+            record = validate(BiocDocument, records[0] if records else {}, where)
+            mentions, links = annotations_of(record, where, source.report, made=True)
+            yield assemble(note_id, text, mentions, links, where, source.report)
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,9 @@ from medrel.errors import MedrelError
 from medrel.files import StrPath, note_id_of
 from medrel.formats.archives import unpacked
 from medrel.formats.report import Report
+
+OnBadNote = Callable[[str, str], object]
+"""Takes a note's id, and why it cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,17 @@ class Source:
     texts: Mapping[str, str] | None
     """Notes by id, for annotation files that have none beside them."""
     report: Report
+    on_bad_note: OnBadNote | None = None
+
+    @contextmanager
+    def reading(self, note_id: str) -> Iterator[None]:
+        """Where each note has its own files, a bad one need not stop the others."""
+        try:
+            yield
+        except (MedrelError, OSError) as error:
+            if self.on_bad_note is None:
+                raise
+            self.on_bad_note(note_id, f"note {note_id}: {error}")
 
     def name(self, file: Path) -> str:
         """A file as messages show it."""
@@ -67,7 +81,9 @@ class Source:
 
 
 @contextmanager
-def open_source(path: StrPath, texts: Mapping[str, str] | None = None) -> Iterator[Source]:
+def open_source(
+    path: StrPath, texts: Mapping[str, str] | None = None, on_bad_note: OnBadNote | None = None
+) -> Iterator[Source]:
     path = Path(path)
     try:
         if not path.is_file() and not path.is_dir():
@@ -75,7 +91,7 @@ def open_source(path: StrPath, texts: Mapping[str, str] | None = None) -> Iterat
             raise MedrelError(f"{path} {problem}.")
         with unpacked(path) as root:
             files = _visible_files(root) if root.is_dir() else [root]
-            yield Source(path, root, files, texts, Report(str(path)))
+            yield Source(path, root, files, texts, Report(str(path)), on_bad_note)
     except OSError as error:
         raise MedrelError(f"{error.filename or path}: {error.strerror}.") from None
 

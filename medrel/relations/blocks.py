@@ -18,6 +18,7 @@ from medrel.relations.candidates import Candidates, concatenated_ranges
 from medrel.relations.tagged_note import TaggedNote
 
 _CONTEXT = 24
+_MARGIN = 6
 _MOST_PAIRS = 32_768
 
 
@@ -78,8 +79,8 @@ def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[B
 
 
 def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> dict[str, Tensor]:
-    """One flat batch: `spans` index its pieces, and `pairs` index `spans`."""
-    sequences, spans, pairs, names, gaps = [], [], [], [], []
+    """One flat batch: `spans` and their wider `margins` index its pieces; `pairs` index those."""
+    sequences, spans, margins, pairs, names, gaps = [], [], [], [], [], []
     first_piece = first_entity = 0
     for block in blocks:
         note, positions = block.note, block.positions
@@ -89,12 +90,14 @@ def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> d
         sequences.append(Sequences(note.ids[positions], note.marks[positions], lengths))
         extents = np.column_stack([note.starts[entities], note.ends[entities]])
         spans.append(first_piece + np.searchsorted(positions, extents))
+        widened = spans[-1] + np.array([-_MARGIN, _MARGIN])
+        margins.append(widened.clip(first_piece, first_piece + len(positions)))
         pairs.append(first_entity + pair_entities)
         names.append(first_entity + np.unique(note.names[entities], return_inverse=True)[1])
         gaps.append(note.gap_features(heads, tails))
         first_piece += len(positions)
         first_entity += len(entities)
-    columns = {"spans": spans, "pairs": pairs, "names": names, "gaps": gaps}
+    columns = {"spans": spans, "margins": margins, "pairs": pairs, "names": names, "gaps": gaps}
     return {
         **Sequences.join(sequences).tensors(),
         **{name: torch.from_numpy(np.concatenate(parts)) for name, parts in columns.items()},

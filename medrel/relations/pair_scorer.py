@@ -10,7 +10,7 @@ _SIZE = 128
 
 
 class PairScorer(nn.Module):
-    """A pair reads its two mentions and the text between them, and then looks at its rivals."""
+    """A pair reads its mentions and the text between and around them, then sees its rivals."""
 
     def __init__(self, hidden_size: int, relation_types: int):
         super().__init__()
@@ -21,6 +21,8 @@ class PairScorer(nn.Module):
         self.gap = nn.EmbeddingBag(GAP_FEATURES, _SIZE, mode="sum")
         self.cues = nn.Linear(hidden_size, _SIZE)
         self.between = nn.Linear(_SIZE, _SIZE)
+        self.outer_cues = nn.Linear(hidden_size, _SIZE)
+        self.around = nn.Linear(2 * _SIZE, _SIZE)
         self.norm = nn.LayerNorm(_SIZE)
         self.rivals = nn.Linear(4 * _SIZE, _SIZE)
         self.output = nn.Linear(_SIZE, relation_types)
@@ -28,7 +30,13 @@ class PairScorer(nn.Module):
         nn.init.constant_(self.output.bias, -2.5)
 
     def forward(
-        self, vectors: Tensor, spans: Tensor, pairs: Tensor, names: Tensor, gaps: Tensor
+        self,
+        vectors: Tensor,
+        spans: Tensor,
+        margins: Tensor,
+        pairs: Tensor,
+        names: Tensor,
+        gaps: Tensor,
     ) -> Tensor:
         """[pairs, relation types] logits."""
         (starts, ends), (heads, tails) = spans.T, pairs.T
@@ -38,7 +46,11 @@ class PairScorer(nn.Module):
         tail, tail_factor = self.as_tail(mentions)[tails].chunk(2, dim=1)
         gap = ends[pairs].amin(1), starts[pairs].amax(1)
         between = self.between(range_max(self.cues(vectors), *gap))
-        alone = head + tail + self.product(head_factor * tail_factor) + self.gap(gaps) + between
+        outer = self.outer_cues(vectors)
+        before = range_max(outer, margins[pairs, 0].amin(1), starts[pairs].amin(1))
+        after = range_max(outer, ends[pairs].amax(1), margins[pairs, 1].amax(1))
+        context = self.gap(gaps) + between + self.around(torch.cat([before, after], dim=1)) / 2
+        alone = head + tail + self.product(head_factor * tail_factor) + context
         alone = self.dropout(gelu(self.norm(alone)))
 
         # A dose with a better drug nearby loses; a pair that another sentence repeats gains.
