@@ -25,6 +25,8 @@ RELATION_SYSTEMS = {
     "shared": f"{_ENCODER} --max_seq_length {LENGTH} --architecture shared",
 }
 ENTITY_SYSTEMS = {"bilstm-crf": "--architecture bilstm-crf", "transformer": _ENCODER}
+# tac has three times the text of the others.
+_SHORTER = {("tac", "transformer"): 2, ("tac", "bilstm-crf"): 30}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Runs:
         script = run_relation if system in RELATION_SYSTEMS else run_ner
         flags = ["--dataset", "brat", "--data_dir", str(self.corpora / corpus), "--seed", str(seed)]
         flags += (RELATION_SYSTEMS | ENTITY_SYSTEMS)[system].split()
+        if epochs := _SHORTER.get((corpus, system)):
+            flags += ["--num_train_epochs", str(epochs)]
         return finish_run(script.main, flags, self._folder(corpus, system, seed))
 
     def folder(self, corpus: str, system: str, seed: int = 1) -> Path:

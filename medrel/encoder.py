@@ -88,7 +88,9 @@ class TextEncoder(nn.Module):
 
 def _group_edges(widths: list[int], device: torch.device) -> list[int]:
     """Cut descending widths wherever padding would cost more than another encoder call."""
-    most_pieces, most_padding = (2048, 40) if device.type == "cpu" else (PIECES_AT_ONCE, 4096)
+    most_pieces, most_padding = PIECES_AT_ONCE, 4096
+    if device.type == "cpu":  # Small groups stay within the cores' caches.
+        most_pieces, most_padding = 512 * max(2, torch.get_num_threads()), 40
     edges, padding = [0], 0
     for row, width in enumerate(widths[1:], start=1):
         widest = widths[edges[-1]]

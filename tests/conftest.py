@@ -53,7 +53,7 @@ def tiny_encoder(tmp_path_factory):
     torch.manual_seed(0)
     sizes = {
         "hidden_size": 64,
-        "intermediate_size": 64,
+        "intermediate_size": 96,
         "hidden_dropout_prob": 0.0,
         "num_attention_heads": 2,
     }

@@ -179,7 +179,9 @@ def test_a_relation_type_seen_only_in_test_is_a_miss(run, corpus, tmp_path):
 def test_bad_requests_get_a_message(run, corpus, tiny_encoder, tmp_path, refusal):
     unlinked = [replace(d, relations=()) for d in load_sample("n2c2")["test"]]
     write_documents(unlinked, tmp_path / "unlinked", "brat")
+    (tmp_path / "README.md").write_text("mine")
     for flags, message in {
+        "--output_dir .": "README.md of its own",
         "--data_dir unlinked": "no relations",
         "--dataset made --data_dir missing": "missing",
         "--model_name_or_path ./missing": "not a folder",

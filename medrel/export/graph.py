@@ -26,11 +26,29 @@ class _HiddenStates(nn.Module):
         return hidden
 
 
+class _RowScaled(nn.Module):
+    """The same layer, on rows scaled to a like size. ONNX Runtime quantises all rows with one
+    scale, so a few large activations would otherwise cost the others their precision."""
+
+    def __init__(self, linear: nn.Linear):
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scale = rows.amax(-1, keepdim=True).clamp(min=0.2)
+        product = nn.functional.linear(rows / scale, self.linear.weight) * scale
+        return product if self.linear.bias is None else product + self.linear.bias
+
+
 def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> EncoderModel:
     """A copy of `model` whose transformer is a graph, kept in `scratch` until it is saved."""
     import_onnxruntime()
     exported = deepcopy(model)
     transformer, graph = exported.encoder.transformer, scratch / GRAPH_FILE
+    for name, layer in list(transformer.named_modules()):
+        # The layers that narrow again are those after an activation, where the outliers are.
+        if int8 and isinstance(layer, nn.Linear) and layer.in_features > layer.out_features:
+            transformer.set_submodule(name, _RowScaled(layer))
     _trace(transformer, graph)
     if int8:
         _quantize(graph)

@@ -39,6 +39,9 @@ def refuse_earlier_model(folder: Path) -> None:
             f"{folder} holds the checkpoints of an unfinished run. Add --resume_from_checkpoint "
             "to continue it, or choose another --output_dir."
         )
+    for name in ("README.md", "predictions"):
+        if (folder / name).exists() and not (folder / RESULTS).exists():
+            raise MedrelError(f"{folder} holds a {name} of its own. Choose another --output_dir.")
 
 
 def last_checkpoint(folder: Path) -> Path | None:

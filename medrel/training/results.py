@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from medrel.document import Document
-from medrel.files import private_folder
 from medrel.formats import write_documents
 from medrel.model import NoteModel
 from medrel.tables import print_table
@@ -43,13 +42,8 @@ def print_scores(results: Mapping[str, Any], model: NoteModel, official_rules: s
         print(results["notice"])
 
 
-def write_predictions(predicted: Sequence[Document], folder: Path, format_name: Any) -> None:
+def write_predictions(predicted: Sequence[Document], folder: Path, format_name: str) -> None:
     """Replace `predictions/` whole, so that two runs' files never mix."""
-    staging, final = folder / ".predictions", folder / "predictions"
-    shutil.rmtree(staging, ignore_errors=True)
-    if format_name in _FILE_NAMES:
-        write_documents(predicted, private_folder(staging) / _FILE_NAMES[format_name], format_name)
-    else:
-        write_documents(predicted, staging, format_name)
-    shutil.rmtree(final, ignore_errors=True)
-    staging.rename(final)
+    dest = folder / "predictions"
+    shutil.rmtree(dest, ignore_errors=True)
+    write_documents(predicted, dest / _FILE_NAMES.get(format_name, ""), format_name)
