@@ -87,7 +87,7 @@ def calibration(runs: Runs) -> Iterator[str]:
             known = set(exact_relation_keys(expected))
             scores += [relation.score for relation in found.relations]
             right += [key in known for key in exact_relation_keys(found)]
-    edges = np.array([0, 0.5, 0.6, 0.7, 0.8, 0.9, 1])
+    edges = np.array([0.2, 0.4, 0.6, 0.8, 0.9, 1])
     bins = np.digitize(scores, edges[1:-1])
     rows, error = [], 0.0
     for number in np.unique(bins):

@@ -17,7 +17,7 @@ from medrel.relations.blocks import blocks_of, collate_blocks
 from medrel.relations.calibration import fit_calibration
 from medrel.relations.candidates import pair_lengths
 from medrel.relations.pair_scorer import range_max
-from medrel.relations.shared import SharedModel
+from medrel.relations.shared import SharedModel, choose_relations
 from medrel.relations.tagged_note import TaggedNote
 
 
@@ -97,6 +97,13 @@ def test_only_sampled_pairs_enter_the_loss(model):
     (example,) = model.training_examples([document], [("n1", "T1", "T2"), ("n1", "T1", "T4")])
     assert example.in_loss.any(axis=1).tolist() == [True, False, True]
     assert example.gold.any(axis=1).tolist() == [True, False, False]
+
+
+def test_an_unlinked_attribute_goes_to_its_best_partner_if_that_is_plausible():
+    probabilities = [[0.3, 0.25], [0.25, 0], [0.1, 0], [0.9, 0.6], [0.3, 0], [0.45, 0.42]]
+    heads = np.array([0, 0, 1, 2, 2, 2])
+    chosen = choose_relations(np.array(probabilities, dtype=np.float32), heads, 0.4)
+    assert np.argwhere(chosen).tolist() == [[0, 0], [3, 0], [3, 1], [5, 0]]
 
 
 def test_range_max_equals_the_plain_maximum():

@@ -13,11 +13,11 @@ from medrel.batching import batches_within
 from medrel.configs import SharedConfig
 from medrel.document import Document
 from medrel.encoder import PIECES_AT_ONCE
-from medrel.pieces import Flags
+from medrel.pieces import Flags, Indices
 from medrel.relations.blocks import Block, blocks_of, collate_blocks
 from medrel.relations.calibration import fit_calibration
 from medrel.relations.candidates import gold_labels
-from medrel.relations.linking import with_relations
+from medrel.relations.linking import Probabilities, with_relations
 from medrel.relations.neural import NeuralLinker, NotePairs
 from medrel.relations.pair_scorer import PairScorer
 from medrel.relations.tagged_note import TaggedNote, mark_count
@@ -128,10 +128,23 @@ class SharedModel(NeuralLinker):
             torch.from_numpy(slope * self.score_pairs(notes) + intercept).sigmoid().numpy()
         )
         probabilities *= np.concatenate([pairs.allowed for pairs in candidates])
-        # A second type for the same pair must be likelier than not, or it is only a second guess.
-        best = probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
-        chosen = (best & (probabilities > self.config.threshold)) | (probabilities > 0.5)
+        first_entities = np.cumsum([0, *(len(document.entities) for document in documents[:-1])])
+        heads = np.concatenate(
+            [c.heads + n for c, n in zip(candidates, first_entities, strict=True)]
+        )
+        chosen = choose_relations(probabilities, heads, self.config.threshold)
         return with_relations(documents, self.schema, candidates, probabilities, chosen)
+
+
+def choose_relations(probabilities: Probabilities, heads: Indices, threshold: float) -> Flags:
+    """An attribute usually describes something, so its best link needs only half the threshold."""
+    best_type = probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
+    of_pair, of_head = probabilities.max(1), np.zeros(heads.max(initial=0) + 1, dtype=np.float32)
+    np.maximum.at(of_head, heads, of_pair)
+    linked = of_pair > np.where(of_pair == of_head[heads], threshold / 2, threshold)
+    # A second type for the same pair must be likelier than not, or it is only a second guess.
+    chosen: Flags = (best_type & linked[:, None]) | (probabilities > 0.5)
+    return chosen
 
 
 def _random_mentions(block: Block) -> Tensor:
