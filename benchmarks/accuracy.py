@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.nearest import link_to_nearest
-from benchmarks.runs import ENTITY_SYSTEMS, LENGTH, SEEDS, Runs, f1
+from benchmarks.runs import BASELINE_SEEDS, ENTITY_SYSTEMS, LENGTH, SEEDS, Runs, f1
 from data_builders import load_corpus
 from medrel import Document, Extractor
 from medrel.formats import read_documents
@@ -30,7 +30,7 @@ def _corpus_column(runs: Runs, corpus: str) -> dict[str, str]:
     gold = notes["test"]
     column = {"Relations: nearest drug": f"{f1(gold, link_to_nearest(notes['train'], gold)):.3f}"}
     for system in ("svm", "random", "edge", "shared"):
-        seeds = () if system == "random" and corpus != "phaedra" else SEEDS[corpus]
+        seeds = SEEDS[corpus] if system in ("edge", "shared") else BASELINE_SEEDS[system][corpus]
         scores = [runs.results(corpus, system, seed)["predict_f1"] for seed in seeds]
         column[f"Relations: {SYSTEMS[system]}"] = str(Spread(scores)) if scores else ""
     for system in ENTITY_SYSTEMS:

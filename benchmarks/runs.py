@@ -16,6 +16,10 @@ from medrel.training.starting_point import SMALL_ENCODER
 
 LENGTH = 128
 SEEDS = {"phaedra": (1, 2, 3), "maccrobat": (1,), "tac": (1,)}
+BASELINE_SEEDS: dict[str, dict[str, tuple[int, ...]]] = {
+    "svm": {"phaedra": (1, 2), "maccrobat": (1,), "tac": (1,)},
+    "random": {"phaedra": (1, 2), "maccrobat": (), "tac": ()},
+}
 _ENCODER = f"--model_name_or_path {SMALL_ENCODER}"
 _PAIR = f"{_ENCODER} --max_seq_length {LENGTH} --num_train_epochs 5 --learning_rate 1e-4"
 RELATION_SYSTEMS = {

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
 from medrel.pieces import Flags, Indices
 
@@ -41,7 +41,10 @@ class Sequences:
 
 
 class TextEncoder(nn.Module):
-    def __init__(self, transformer: PreTrainedModel, marks: int, special_ids: Sequence[int]):
+    transformer: Any
+    """A `PreTrainedModel`, or the `OnnxTransformer` that replaces it."""
+
+    def __init__(self, transformer: Any, marks: int, special_ids: Sequence[int]):
         super().__init__()
         self.transformer = transformer
         self.first_id, self.last_id = special_ids

@@ -25,12 +25,13 @@ _RATE_DECAY_PER_LAYER = 0.85
 
 
 class EncoderModel(NoteModel):
+    config_class: type[EncoderConfig]
     supports_gradient_checkpointing = True
     tokenizer: PreTrainedTokenizerBase
     fine_tunes_gently = True
     """Word piece vectors stay fixed, lower layers learn more slowly, and new layers fast."""
 
-    def __init__(self, config: EncoderConfig, transformer: nn.Module | None = None):
+    def __init__(self, config: EncoderConfig, transformer: Any = None):
         super().__init__(config)
         if transformer is None:
             stored = AutoConfig.for_model(**self.config.transformer)
@@ -69,14 +70,15 @@ class EncoderModel(NoteModel):
         )
         model = cls(config, pretrained.transformer)
         model.tokenizer = pretrained.tokenizer
-        spread = pretrained.transformer.get_input_embeddings().weight.std().item()
-        nn.init.normal_(model.encoder.marks.weight, std=spread / 2)
+        word_pieces = model.encoder.transformer.get_input_embeddings()
+        nn.init.normal_(model.encoder.marks.weight, std=word_pieces.weight.std().item() / 2)
         # Trained vectors for rare pieces overfit, and show which pieces the notes held.
-        pretrained.transformer.get_input_embeddings().requires_grad_(not cls.fine_tunes_gently)
+        word_pieces.requires_grad_(not cls.fine_tunes_gently)
         return model
 
     @classmethod
-    def from_pretrained(cls, folder: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        folder = pretrained_model_name_or_path
         loaded = super().from_pretrained(folder, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -84,11 +86,11 @@ class EncoderModel(NoteModel):
             model.encoder.transformer.open(Path(folder) / GRAPH_FILE)
         return loaded
 
-    def save_pretrained(self, folder: Any, *args: Any, **kwargs: Any) -> None:
-        super().save_pretrained(folder, *args, **kwargs)
-        self.tokenizer.save_pretrained(folder)
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        self.tokenizer.save_pretrained(save_directory)
         if self.is_exported:
-            shutil.copyfile(self.encoder.transformer.graph, Path(folder) / GRAPH_FILE)
+            shutil.copyfile(self.encoder.transformer.graph, Path(save_directory) / GRAPH_FILE)
 
     @property
     def longest_window(self) -> int:

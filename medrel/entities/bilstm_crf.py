@@ -76,12 +76,12 @@ class BilstmCrf(NoteModel):
             **dict.fromkeys(("prefix", "suffix"), config.affix_size),
             "character": config.character_size,
         }
-        self.vocabularies = nn.ModuleDict({name: Vocabulary(counts[name]) for name in sizes})
-        self.tables = nn.ModuleDict(
+        self.vocabularies: Any = nn.ModuleDict({name: Vocabulary(counts[name]) for name in sizes})
+        self.tables: Any = nn.ModuleDict(
             {name: nn.Embedding(counts[name] + 1, size) for name, size in sizes.items()}
         )
-        for name, size in sizes.items():
-            nn.init.normal_(self.tables[name].weight, std=size**-0.5)
+        for weight in self.tables.parameters():
+            nn.init.normal_(weight, std=weight.shape[1] ** -0.5)
         self.character_lstm = BiLstm(config.character_size, config.character_lstm_size)
         features = config.word_size + 2 * config.affix_size + 2 * config.character_lstm_size
         self.dropout = nn.Dropout(config.dropout)

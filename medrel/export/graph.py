@@ -4,6 +4,7 @@ import logging
 import warnings
 from copy import deepcopy
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -60,7 +61,7 @@ def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> Enco
     return exported
 
 
-def _trace(transformer: PreTrainedModel, graph: Path) -> None:
+def _trace(transformer: Any, graph: Path) -> None:
     transformer.set_attn_implementation("eager")
     embeddings = torch.zeros(2, 8, transformer.get_input_embeddings().embedding_dim)
     # With no padding in the example, the trace could leave the mask out.

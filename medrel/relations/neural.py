@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,8 +29,7 @@ class NeuralLinker(EncoderModel):
     @cached_property
     def brackets(self) -> list[int]:
         """The word pieces that carry opening and closing tags."""
-        ids: list[int] = self.tokenizer.convert_tokens_to_ids(["[", "]"])
-        return ids
+        return cast(list[int], self.tokenizer.convert_tokens_to_ids(["[", "]"]))
 
     def set_reach(self, reach: Reach) -> None:
         self.config.reach = dict(reach)

@@ -62,7 +62,9 @@ class SvmModel(NoteModel):
     def __init__(self, config: SvmConfig):
         super().__init__(config)
         self.vocabulary = Vocabulary(config.vocabulary_size)
-        self.classifiers = nn.ModuleList(Classifier(**shape) for shape in self.config.classifiers)
+        self.classifiers: Any = nn.ModuleList(
+            Classifier(**shape) for shape in self.config.classifiers
+        )
         self.post_init()
 
     def best_possible(self, documents: Sequence[Document]) -> list[Document]:

@@ -94,9 +94,10 @@ def _neighbours(document: Document, schema: Schema) -> Iterator[Indices]:
             partners = [tail for head, tail in relation.pairs if head == head_type]
             heads = np.flatnonzero(types == head_type)
             tails = np.flatnonzero(np.isin(types, partners))
+            last_before = np.searchsorted(tails, heads, "left") - 1
+            first_after = np.searchsorted(tails, heads, "right")
             for position in (*range(-NEIGHBOURS, 0), *range(1, NEIGHBOURS + 1)):
-                side = "left" if position < 0 else "right"
-                places = np.searchsorted(tails, heads, side=side) + position - (position > 0)
+                places = first_after + position - 1 if position > 0 else last_before + position + 1
                 exists = (places >= 0) & (places < len(tails))
                 pairs = order[heads[exists]], order[tails[places[exists]]]
                 yield np.column_stack(np.broadcast_arrays(*pairs, position, column))

@@ -20,7 +20,7 @@ def flag(help_text: str, default: Any = None, **options: Any) -> Any:
 
 @dataclass
 class RunArguments:
-    dataset: str | None = flag("made, n2c2, brat, bioc, or a built or pushed dataset.")
+    dataset: str = flag("made, n2c2, brat, bioc, or a built or pushed dataset.", "")
     data_dir: str | None = flag("The corpus. Without it, made and n2c2 use the bundled sample.")
     model_name_or_path: str | None = flag("An encoder to start from, or a trained model.")
     architecture: str | None = None
@@ -45,8 +45,9 @@ def parse_flags(
     arguments_class: type[Arguments], description: str | None, argv: Sequence[str] | None
 ) -> tuple[Arguments, dict[str, Any]]:
     """The script's own arguments, and those Trainer flags that the user gave."""
+    classes: list[Any] = [arguments_class, TrainingArguments]
     parser = HfArgumentParser(
-        (arguments_class, TrainingArguments),
+        classes,
         description=description,
         usage="%(prog)s [FLAGS.json] --dataset NAME [flags]",
         allow_abbrev=False,
@@ -68,7 +69,7 @@ def parse_flags(
         given[name.removeprefix("no_")] = given.pop(name)
     own = {item.name for item in fields(arguments_class)}
     arguments = arguments_class(**{name: given.pop(name) for name in own & given.keys()})
-    if arguments.dataset is None:
+    if not arguments.dataset:
         parser.error("the flag --dataset is required")
     if not any(given.get(stage) for stage in ("do_train", "do_eval", "do_predict")):
         given = {"do_train": True, "do_eval": True, "do_predict": True, **given}

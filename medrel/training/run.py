@@ -79,6 +79,10 @@ class Run:
             self.say(f"{'=' * 79}\n{corpus.sample_notice}\n{'=' * 79}")
 
     @property
+    def folder(self) -> Path:
+        return Path(str(self.args.output_dir))
+
+    @property
     def training_notes(self) -> list[Document]:
         return [document.for_training() for document in self.corpus.notes["train"]]
 
@@ -140,7 +144,7 @@ class Run:
         trainer.rate_decay_per_epoch = rate_decay_per_epoch
         if examples is not None:
             self._check_checkpoint_fits(model)
-            resumed = self.checkpoint and str(self.checkpoint)
+            resumed = str(self.checkpoint) if self.checkpoint else None
             self.results.update(trainer.train(resume_from_checkpoint=resumed).metrics)
             self.results["train_examples"] = len(examples)
             if validation := self.corpus.notes.get("validation"):
@@ -217,23 +221,23 @@ class Run:
         if "output_dir" not in self.given:
             raise MedrelError("--resume_from_checkpoint needs a checkpoint, or an --output_dir")
         # A run killed before its first checkpoint starts again.
-        return folders.last_checkpoint(Path(self.args.output_dir))
+        return folders.last_checkpoint(self.folder)
 
     def _check_output_dir(self) -> None:
         if "output_dir" not in self.given:
             return
-        folder = Path(self.args.output_dir).resolve()
+        folder = self.folder.resolve()
         resumes_it = self.checkpoint is not None and self.checkpoint.resolve().parent == folder
         source = Path(self.arguments.model_name_or_path or folder).resolve()
         evaluates_it = not self.args.do_train and source == folder
         if not (resumes_it or evaluates_it):
-            folders.refuse_earlier_model(Path(self.args.output_dir))
+            folders.refuse_earlier_model(self.folder)
 
     def _open_output_dir(self) -> Path:
         if "output_dir" not in self.given:
             chosen = [str(folders.new_run_folder()) if self.args.process_index == 0 else None]
             self.args.output_dir = broadcast_object_list(chosen)[0]
-        return private_folder(Path(self.args.output_dir))
+        return private_folder(self.folder)
 
     def _check_checkpoint_fits(self, model: NoteModel) -> None:
         if self.checkpoint is None:

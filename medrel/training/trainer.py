@@ -14,11 +14,17 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from medrel.document import Document
 from medrel.errors import MedrelError
+from medrel.model import NoteModel
 
 
 class NoteTrainer(Trainer):
     """`eval_dataset` holds documents, and `compute_metrics` takes the gold and predicted ones."""
 
+    model: NoteModel
+    train_dataset: Any
+    eval_dataset: Any
+    compute_metrics: Any
+    optimizer: Any
     rate_decay_per_epoch: float | None = None
 
     def annotate(self, documents: Sequence[Document]) -> list[Document]:
