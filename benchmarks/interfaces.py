@@ -1,4 +1,4 @@
-"""Time and peak memory of each command, in a process of its own, as the input grows."""
+"""Processor time and peak memory of each command, start-up included, as the input grows."""
 
 import os
 import subprocess
@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 from benchmarks.runs import Runs
 from benchmarks.synthetic import generate_corpus
@@ -26,6 +25,7 @@ COMMANDS = {
     "`score`": f"{_MEDREL} score notes.jsonl notes.jsonl",
     "`score --rules made`": f"{_MEDREL} score notes.jsonl notes.jsonl --rules made",
     "`compare`": f"{_MEDREL} compare notes.jsonl notes.jsonl notes.jsonl",
+    "Candidates and all three samplers": "-m benchmarks.samplers notes.jsonl",
     "`python -m data_builders`, all splits, and push": (
         f"-m data_builders --dataset made --data_dir made --tokenizer_name {SMALL_ENCODER} "
         "--output_dir built --push_to_hub --hub_dir hub"
@@ -50,9 +50,8 @@ def _run(command: str, folder: str) -> str:
     meter = (
         "import resource, subprocess, sys;"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3])"
     )
-    started = perf_counter()
     done = subprocess.run(
         [sys.executable, "-c", meter, sys.executable, *command.split()],
         cwd=folder,
@@ -62,4 +61,5 @@ def _run(command: str, folder: str) -> str:
     )
     if done.returncode:
         raise MedrelError(f"{command} failed: {done.stderr}")
-    return f"{perf_counter() - started:.1f} s, {int(done.stdout) / 1024:,.0f} MB"
+    user, system, kilobytes = map(float, done.stdout.split())
+    return f"{user + system:.1f} s, {kilobytes / 1024:,.0f} MB"

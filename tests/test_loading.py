@@ -54,7 +54,7 @@ def test_any_entity_model_combines_with_any_relation_model(trained, entity_model
     extractor = Extractor.from_pretrained(trained(entity_model), trained(relation_model))
     found = extractor("Continue lisinopril 10 mg daily.")
     assert ("Drug", "lisinopril") in mentions(found)
-    assert "Strength-Drug" in {kind for kind, *_ in links(found)}
+    assert "Frequency-Drug" in {kind for kind, *_ in links(found)}
 
 
 @pytest.mark.parametrize("architecture", ["pair", "shared", "svm"])

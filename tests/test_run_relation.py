@@ -97,7 +97,10 @@ def test_the_best_epoch_is_kept(run, tmp_path):
     run("--output_dir out --num_train_epochs 3 --learning_rate 3e-3 --greater_is_better false")
     state = json.loads((tmp_path / "out/trainer_state.json").read_text())
     scores = [entry["eval_f1"] for entry in state["log_history"] if "eval_f1" in entry]
-    assert results_in(tmp_path / "out")["eval_f1"] == min(scores) < scores[-1]
+    assert results_in(tmp_path / "out")["eval_f1"] == min(scores)
+    best, last = (f"checkpoint-{state[key]}" for key in ("best_global_step", "global_step"))
+    assert same_weights(tmp_path / "out", tmp_path / "out" / best)
+    assert not same_weights(tmp_path / "out", tmp_path / "out" / last)
 
 
 @pytest.mark.parametrize("architecture", ["pair", "shared"])
@@ -154,7 +157,7 @@ def test_flags_may_come_from_a_json_file(corpus, tiny_encoder, tmp_path):
     }
     (tmp_path / "flags.json").write_text(json.dumps(flags))
     run_relation.main([str(tmp_path / "flags.json"), "--sampler", "random"])
-    assert "predict_f1" not in results_in(tmp_path / "out")
+    assert not {"eval_f1", "predict_f1"} & set(results_in(tmp_path / "out"))
     assert load_model(tmp_path / "out").config.provenance["sampler"] == "random"
 
 

@@ -90,7 +90,7 @@ class Run:
     def stages(self) -> dict[str, list[Document]]:
         """The notes to score after training, by the prefix of their results."""
         asked = {
-            "eval": self.args.do_eval and self.corpus.notes.get("validation"),
+            "eval": self.given.get("do_eval") and self.corpus.notes.get("validation"),
             "predict": self.args.do_predict and self.corpus.notes.get("test"),
         }
         return {prefix: notes for prefix, notes in asked.items() if notes}
