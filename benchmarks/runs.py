@@ -30,7 +30,7 @@ RELATION_SYSTEMS = {
 }
 ENTITY_SYSTEMS = {"bilstm-crf": "--architecture bilstm-crf", "transformer": _ENCODER}
 # tac has three times the text of the others.
-_SHORTER = {("tac", "transformer"): 2, ("tac", "bilstm-crf"): 30}
+_SHORTER = {("tac", "transformer"): 2, ("tac", "bilstm-crf"): 20}
 
 
 @dataclass(frozen=True)
