@@ -1,10 +1,14 @@
 """An exported transformer, standing in for the torch one inside a model."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
@@ -38,15 +42,20 @@ class OnnxTransformer(nn.Module):
     def open(self, graph: Path) -> None:
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        # Idle threads would otherwise spin while torch, or the other model, needs the cores.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Cores that each take some sequences wait less than cores that share every operation.
+        options.intra_op_num_threads = 1
+        self.cores = torch.get_num_threads()
+        self.pool = ThreadPoolExecutor(self.cores)
         self.graph = graph
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
-        inputs = {
-            "inputs_embeds": inputs_embeds.detach().float().numpy(),
-            "attention_mask": attention_mask.numpy(),
-        }
-        return (torch.from_numpy(self.session.run(None, inputs)[0]),)
+        shares = min(self.cores, len(attention_mask))
+        embeddings = np.array_split(inputs_embeds.detach().float().numpy(), shares)
+        masks = np.array_split(attention_mask.numpy(), shares)
+        return (
+            torch.from_numpy(np.concatenate(list(self.pool.map(self._run, embeddings, masks)))),
+        )
+
+    def _run(self, embeddings: NDArray[np.float32], mask: NDArray[np.int64]) -> Any:
+        return self.session.run(None, {"inputs_embeds": embeddings, "attention_mask": mask})[0]
