@@ -28,9 +28,8 @@ def systems(runs: Runs) -> Iterator[str]:
 def _corpus_column(runs: Runs, corpus: str) -> dict[str, str]:
     notes = load_corpus("brat", runs.corpora / corpus, 1).notes
     gold = notes["test"]
-    column = {
-        "Relations: nearest drug or partner": f"{f1(gold, link_to_nearest(notes['train'], gold)):.3f}"
-    }
+    floor = f1(gold, link_to_nearest(notes["train"], gold))
+    column = {"Relations: nearest drug or partner": f"{floor:.3f}"}
     for system in ("svm", "random", "edge", "shared"):
         seeds = SEEDS[corpus] if system in ("edge", "shared") else BASELINE_SEEDS[system][corpus]
         scores = [runs.results(corpus, system, seed)["predict_f1"] for seed in seeds]
