@@ -13,7 +13,13 @@ import numpy as np
 
 from medrel.document import Document
 from medrel.pieces import Flags, Indices, TokenizedNote
-from medrel.relations.candidates import Reach, find_candidates, gold_labels, pair_lengths
+from medrel.relations.candidates import (
+    Reach,
+    find_candidates,
+    first_mentions,
+    gold_labels,
+    pair_lengths,
+)
 from medrel.schema import Schema
 
 ABSENT = -1
@@ -58,7 +64,7 @@ def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPa
     document = note.document
     candidates = find_candidates(note, schema, reach)
     heads, tails = candidates.heads, candidates.tails
-    first, size = _first_mentions(document), len(document.entities)
+    first, size = first_mentions(document), len(document.entities)
     first_of = dict(zip((entity.id for entity in document.entities), first.tolist(), strict=True))
     gold = [first_of[r.head] * size + first_of[r.tail] for r in document.relations]
     return LabelledPairs(
@@ -131,16 +137,9 @@ def _balance(
 
 
 def _usable(pairs: LabelledPairs) -> Flags:
-    first = _first_mentions(pairs.document)
+    first = first_mentions(pairs.document)
     original = (first[pairs.heads] == pairs.heads) & (first[pairs.tails] == pairs.tails)
     return original & (pairs.positive | pairs.negative)
-
-
-def _first_mentions(document: Document) -> Indices:
-    """For each entity, the position of the first one with its type and spans."""
-    seen: dict[object, int] = {}
-    first = [seen.setdefault((e.type, e.spans), at) for at, e in enumerate(document.entities)]
-    return np.array(first, dtype=np.int64)
 
 
 def _neighbours(document: Document) -> tuple[Indices, Indices]:
@@ -148,7 +147,7 @@ def _neighbours(document: Document) -> tuple[Indices, Indices]:
     entities = document.entities
     before, after = np.full((2, len(entities)), ABSENT, dtype=np.int64)
     in_order = sorted(
-        np.unique(_first_mentions(document)).tolist(),
+        np.unique(first_mentions(document)).tolist(),
         key=lambda at: (entities[at].type, sorted(entities[at].spans)),
     )
     for left, right in pairwise(in_order):

@@ -86,14 +86,17 @@ def concatenated_ranges(starts: Indices, counts: Indices) -> Indices:
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
+def first_mentions(document: Document) -> Indices:
+    """For each entity, the position of the first one with its type and spans."""
+    seen: dict[object, int] = {}
+    first = [seen.setdefault((e.type, e.spans), at) for at, e in enumerate(document.entities)]
+    return np.array(first, dtype=np.int64)
+
+
 def gold_labels(document: Document, candidates: Candidates, schema: Schema) -> Flags:
     """[pairs, relation types]: the note's own relations. Repeats of a mention share them."""
-    mention_numbers: dict[object, int] = {}
-    number_of = {
-        entity.id: mention_numbers.setdefault((entity.type, entity.spans), len(mention_numbers))
-        for entity in document.entities
-    }
-    numbers = np.array([number_of[entity.id] for entity in document.entities], dtype=np.int64)
+    numbers = first_mentions(document)
+    number_of = dict(zip((e.id for e in document.entities), numbers.tolist(), strict=True))
     keys = numbers[candidates.heads] * len(numbers) + numbers[candidates.tails]
     gold_keys: dict[str, list[int]] = {name: [] for name in schema.relation_names}
     for relation in document.relations:
