@@ -20,7 +20,7 @@ from medrel.scoring.significance import Comparison, compare
 from medrel.scoring.sources import read_predictions
 from medrel.study.outcome import SYSTEMS, Outcome, Results, length_name
 from medrel.study.report import write_report
-from medrel.training.folders import finish_run
+from medrel.study.resuming import finish_run
 
 
 @dataclass(frozen=True)

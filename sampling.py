@@ -18,6 +18,7 @@ from medrel.relations.candidates import (
     find_candidates,
     first_mentions,
     gold_labels,
+    joined_by,
     pair_lengths,
 )
 from medrel.schema import Schema
@@ -64,17 +65,14 @@ def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPa
     document = note.document
     candidates = find_candidates(note, schema, reach)
     heads, tails = candidates.heads, candidates.tails
-    first, size = first_mentions(document), len(document.entities)
-    first_of = dict(zip((entity.id for entity in document.entities), first.tolist(), strict=True))
-    gold = [first_of[r.head] * size + first_of[r.tail] for r in document.relations]
     return LabelledPairs(
         document,
         heads,
         tails,
         lengths=pair_lengths(note, heads, tails),
         allowed=candidates.allowed,
-        labels=gold_labels(note.document, candidates, schema) & candidates.allowed,
-        negative=~np.isin(first[heads] * size + first[tails], gold),
+        labels=gold_labels(document, candidates, schema) & candidates.allowed,
+        negative=~joined_by(document, candidates, [document.relations])[:, 0],
     )
 
 

@@ -10,11 +10,11 @@ from benchmarks.runs import BASELINE_SEEDS, ENTITY_SYSTEMS, LENGTH, SEEDS, Runs,
 from data_builders import load_corpus
 from medrel import Document, Extractor
 from medrel.formats import read_documents
+from medrel.markdown import markdown_table
 from medrel.pieces import TokenizedNote, tokenize_notes
-from medrel.relations.candidates import pair_lengths
+from medrel.relations.candidates import relation_lengths
 from medrel.scoring import Counts, exact_relation_keys, score_documents
 from medrel.study.outcome import SYSTEMS, Spread
-from medrel.tables import markdown_table
 
 _BANDS = ((0, 16), (17, 32), (33, 64), (65, LENGTH), (LENGTH + 1, 10**9))
 
@@ -71,10 +71,7 @@ def by_distance(runs: Runs) -> Iterator[str]:
 
 
 def _within(note: TokenizedNote, band: tuple[int, int]) -> Document:
-    document = note.document
-    position = {entity.id: number for number, entity in enumerate(document.entities)}
-    ends = np.array([(position[r.head], position[r.tail]) for r in document.relations], dtype=int)
-    lengths = pair_lengths(note, *ends.reshape(-1, 2).T)
+    document, lengths = note.document, relation_lengths(note)
     kept = (r for r, n in zip(document.relations, lengths, strict=True) if band[0] <= n <= band[1])
     return replace(document, relations=tuple(kept))
 

@@ -11,7 +11,7 @@ from benchmarks.runs import Runs
 from benchmarks.synthetic import generate_corpus
 from medrel.errors import MedrelError
 from medrel.formats import write_documents
-from medrel.tables import markdown_table
+from medrel.markdown import markdown_table
 from medrel.training.starting_point import SMALL_ENCODER
 
 SIZES = (11, 1_100, 11_000)

@@ -11,7 +11,7 @@ from medrel.document import Document
 from medrel.loading import load_model
 from medrel.model import NoteModel
 from medrel.scoring import score_documents
-from medrel.training.folders import finish_run
+from medrel.study.resuming import finish_run
 from medrel.training.starting_point import SMALL_ENCODER
 
 LENGTH = 128

@@ -15,8 +15,8 @@ from medrel import Document, Extractor
 from medrel.cli import main as medrel
 from medrel.encoder_model import EncoderModel
 from medrel.loading import load_model
+from medrel.markdown import markdown_table
 from medrel.study.outcome import SYSTEMS
-from medrel.tables import markdown_table
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,5 @@
 """A built dataset's card and plots. They hold counts and settings, never notes or paths."""
 
-import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -8,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import figure as plots
 
 from data_builders.analysis import tables
 from data_builders.corpus import Corpus
 from data_builders.statistics import SAMPLE_TITLES, Figure, Statistics, longest_of, share_within
+from medrel.markdown import card_template
 from medrel.pieces import Indices
 
 _LINES = {"positive": ("#0072B2", "-"), "negative": ("#D55E00", "--"), "edge": ("#009E73", "-.")}
@@ -22,14 +21,7 @@ _LINES = {"positive": ("#0072B2", "-"), "negative": ("#D55E00", "--"), "edge": (
 def write_card(
     corpus: Corpus, statistics: Statistics, manifest: Mapping[str, Any], folder: Path
 ) -> None:
-    environment = Environment(
-        loader=PackageLoader("data_builders", "."),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["plain"] = _plain
-    card = environment.get_template("card.md.jinja").render(
+    card = card_template("data_builders").render(
         metadata=yaml.safe_dump(_metadata(manifest["files"]), sort_keys=False),
         corpus=corpus,
         manifest=manifest,
@@ -54,11 +46,6 @@ def _metadata(files: Mapping[str, Mapping[str, list[str]]]) -> dict[str, Any]:
     ]
     configs[0]["default"] = True
     return {"tags": ["medrel", "clinical-nlp"], "configs": configs}
-
-
-def _plain(text: object) -> str:
-    """A type's name is the user's text, which Markdown must not read as markup."""
-    return re.sub(r"([\\`*\[\]<>|&!~$]|\b_|_\b)", r"\\\1", " ".join(str(text).split()))
 
 
 def _plot(figure: Figure, samples: Mapping[str, Indices]) -> plots.Figure:

@@ -13,6 +13,7 @@ from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.files import note_id_of
 from medrel.formats.archives import is_archive, unpacked
+from medrel.listing import is_hidden
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)
@@ -83,7 +84,7 @@ def _annotated_notes(folder: Path, shown: Path, shipment: Shipment) -> list[Docu
     names = {p.name[: -len(suffix)] for p in visible(folder) if p.name.lower().endswith(suffix)}
     if not names:
         return []
-    texts = (path for path in folder.glob(shipment.texts) if not path.name.startswith("."))
+    texts = (path for path in folder.glob(shipment.texts) if not is_hidden(path.name))
     if bare := sorted({path.name.removesuffix(".txt") for path in texts} - names):
         logger.warning(
             "Left out %d notes that have no %s file in %s (the first is %s).",

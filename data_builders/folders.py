@@ -7,6 +7,7 @@ from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats import read_documents
 from medrel.formats.archives import is_archive, unpacked
+from medrel.listing import is_hidden
 
 _PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -16,7 +17,7 @@ _PART_NAMES = {
 
 
 def visible(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
+    return sorted(p for p in folder.iterdir() if not is_hidden(p.name))
 
 
 def leads_down(path: Path) -> bool:

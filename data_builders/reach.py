@@ -10,7 +10,7 @@ import numpy as np
 from data_builders.corpus import Corpus
 from data_builders.tokenization import tokenize_each, tokenizer_digest
 from medrel.errors import MedrelError
-from medrel.relations.candidates import PAIR_OVERHEAD, pair_lengths
+from medrel.relations.candidates import PAIR_OVERHEAD, relation_lengths
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -53,11 +53,7 @@ def _covering_reach(corpus: Corpus, tokenizer: PreTrainedTokenizerBase) -> dict[
     lengths: dict[str, list[int]] = defaultdict(list)
     linked = (note.for_training() for note in corpus.notes["train"] if note.relations)
     for note in tokenize_each(linked, tokenizer):
-        relations = note.document.relations
-        position = {entity.id: at for at, entity in enumerate(note.document.entities)}
-        heads = np.array([position[relation.head] for relation in relations], dtype=np.int64)
-        tails = np.array([position[relation.tail] for relation in relations], dtype=np.int64)
-        for relation, length in zip(relations, pair_lengths(note, heads, tails), strict=True):
+        for relation, length in zip(note.document.relations, relation_lengths(note), strict=True):
             lengths[relation.type].append(length)
     reach = {
         name: int(np.quantile(found, COVERAGE, method="inverted_cdf"))

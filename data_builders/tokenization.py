@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from medrel import hub
 from medrel.document import Document
-from medrel.errors import MedrelError
+from medrel.errors import failing_as
 from medrel.pieces import TokenizedNote, plain_text_backend, tokenize_notes
 
 if TYPE_CHECKING:
@@ -26,11 +26,8 @@ def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTo
     from medrel.pretrained import check_tokenizer
 
     source = hub.resolve(name, "models", hub_dir) or name
-    try:
+    with failing_as(f"cannot load the tokenizer {name}"):
         tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(source)
-    except Exception as error:  # Each file format and the Hub client raise their own kinds.
-        cause = str(error).partition("\n")[0]
-        raise MedrelError(f"cannot load the tokenizer {name}: {cause}") from error
     check_tokenizer(tokenizer, name)
     return tokenizer
 

@@ -14,6 +14,18 @@ class NoteError(MedrelError):
 
 
 @contextmanager
+def failing_as(problem: str) -> Iterator[None]:
+    """Report whatever a library raises, since each file format and client has its own kinds."""
+    try:
+        yield
+    except MedrelError:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise MedrelError(f"{problem}: {cause}") from error
+
+
+@contextmanager
 def exit_on_error() -> Iterator[None]:
     """End a command with one line, not a traceback, when the user can fix the cause."""
     try:

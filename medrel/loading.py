@@ -9,7 +9,7 @@ from transformers import AutoModel
 from medrel import hub
 from medrel.configs import CONFIGS, FORMAT_VERSION, MedrelConfig, Task
 from medrel.encoder_model import EncoderModel
-from medrel.errors import MedrelError
+from medrel.errors import MedrelError, failing_as
 from medrel.model import NoteModel
 from medrel.pretrained import check_tokenizer
 from medrel.quiet import quiet_transformers
@@ -74,16 +74,10 @@ def config_class_of(folder: Path) -> type[MedrelConfig] | None:
 
 
 def _read_model(folder: Path) -> NoteModel:
-    try:
-        with quiet_transformers():
-            model, report = AutoModel.from_pretrained(
-                folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
-            )
-    except MedrelError:
-        raise
-    except Exception as error:  # Each file format raises its own kinds.
-        cause = str(error).partition("\n")[0]
-        raise MedrelError(f"the model in {folder} is incomplete or damaged: {cause}") from error
+    with failing_as(f"the model in {folder} is incomplete or damaged"), quiet_transformers():
+        model, report = AutoModel.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        )
     if report["missing_keys"]:
         raise MedrelError(f"{folder} lacks weights, such as {min(report['missing_keys'])}")
     if isinstance(model, EncoderModel):

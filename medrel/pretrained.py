@@ -11,7 +11,7 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from medrel.errors import MedrelError
+from medrel.errors import MedrelError, failing_as
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Pretrained:
 
     @classmethod
     def load(cls, name_or_path: str) -> "Pretrained":
-        try:
+        with failing_as(f"cannot load the encoder {name_or_path}"):
             config = AutoConfig.from_pretrained(name_or_path)
             if hasattr(config, "attention_probs_dropout_prob") and not torch.cuda.is_available():
                 # Attention dropout rules out the CPU's fused attention kernel.
@@ -44,9 +44,6 @@ class Pretrained:
                 name_or_path, config=config, dtype=torch.float32, output_loading_info=True
             )
             tokenizer = AutoTokenizer.from_pretrained(name_or_path)
-        except Exception as error:  # Each file format and the Hub client raise their own kinds.
-            cause = str(error).partition("\n")[0]
-            raise MedrelError(f"cannot load the encoder {name_or_path}: {cause}") from error
         if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
             raise MedrelError(f"the encoder {name_or_path} lacks weights, such as {min(missing)}")
         check_tokenizer(tokenizer, name_or_path)

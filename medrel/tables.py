@@ -1,4 +1,4 @@
-"""Tables for a terminal, and for Markdown."""
+"""Tables for a terminal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,9 +18,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     console = Console(markup=False, emoji=False, highlight=False, width=1000)
     console.print(table)
     console.print()
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([str(cell).replace("|", r"\|").replace("<", "&lt;") for cell in r] for r in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)

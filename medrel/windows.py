@@ -1,7 +1,7 @@
 """Where a note's sentences and lines end, and how to cut it into windows there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,14 +27,14 @@ class Breaks:
 
         return cls(tokens_after(_SENTENCE_END), tokens_after(_LINE_END))
 
-    def windows(self, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-        """Cover the tokens from `start` to `end` once, with windows of at most `size`."""
+    def windows(self, start: int, end: int, size: Callable[[], int]) -> Iterator[tuple[int, int]]:
+        """Cover the tokens from `start` to `end` once. `size` gives each window's limit."""
         while start < end:
-            cut = self.window_end(start, end, size)
+            cut = self._window_end(start, end, size())
             yield start, cut
             start = cut
 
-    def window_end(self, start: int, end: int, size: int) -> int:
+    def _window_end(self, start: int, end: int, size: int) -> int:
         """Where a window from `start` should stop: at a sentence's end, or else at a line's."""
         if end - start <= size:
             return end

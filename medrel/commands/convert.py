@@ -3,45 +3,25 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from medrel.commands.output_flags import (
+    ANNOTATION_FORMATS,
+    OUT_HELP,
+    add_output_flags,
+    output_format,
+)
 from medrel.errors import MedrelError
-
-ANNOTATION_FORMATS = ("brat", "made", "bioc", "jsonl")
-_BY_SUFFIX = {".jsonl": "jsonl", ".xml": "bioc", ".json": "bioc"} | {
-    f".{name}": name for name in ("html", "csv", "parquet")
-}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE", help="a file, folder or archive")
-    parser.add_argument(
-        "--out",
-        type=Path,
-        required=True,
-        metavar="DEST",
-        help="a new or empty folder for brat, made and html; otherwise a file",
-    )
-    parser.add_argument(
-        "--to",
-        choices=(*ANNOTATION_FORMATS, "html", "csv", "parquet"),
-        help="default: by DEST's extension",
-    )
     parser.add_argument(
         "--from",
         dest="source_format",
         choices=ANNOTATION_FORMATS,
         help="default: by what SOURCE holds",
     )
-    parser.add_argument(
-        "--gold", type=Path, help="with --to html, mark missed and spurious relations against this"
-    )
-    parser.add_argument("--anchor", help="the entity type that has a row of the table per mention")
-
-
-def output_format(args: Namespace) -> str:
-    format: str | None = args.to or _BY_SUFFIX.get(Path(args.out).suffix.lower())
-    if format is None:
-        raise MedrelError(f"give --to, or an output that ends in {', '.join(_BY_SUFFIX)}.")
-    return format
+    parser.add_argument("--out", type=Path, required=True, metavar="DEST", help=OUT_HELP)
+    add_output_flags(parser)
 
 
 def run(args: Namespace) -> int:
@@ -49,8 +29,6 @@ def run(args: Namespace) -> int:
     from medrel.formats import read_documents, write_documents
 
     format = output_format(args)
-    if args.gold and format != "html":
-        raise MedrelError("--gold marks errors on the review page, so it needs --to html.")
     if args.anchor and format in ANNOTATION_FORMATS:
         raise MedrelError("--anchor shapes the medication table: use --to csv, parquet or html.")
     for source in filter(None, (args.source, args.gold)):
@@ -64,8 +42,6 @@ def run(args: Namespace) -> int:
     else:
         from medrel.extraction.outputs import write_output
 
-        notes = list(documents)
-        write_output(notes, args.out, format, gold=gold, anchor=args.anchor)
-        count = len(notes)
+        count = write_output(documents, args.out, format, gold=gold, anchor=args.anchor)
     print(f"Wrote {count:,} {'note' if count == 1 else 'notes'} to {args.out}")
     return 0

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medrel.commands.convert import ANNOTATION_FORMATS, output_format
+from medrel.commands.output_flags import OUT_HELP, add_output_flags, output_format
 from medrel.errors import MedrelError
 
 if TYPE_CHECKING:
@@ -47,19 +47,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     reading.add_argument("--encoding", help="of text files and exports (default: UTF-8)")
 
     writing = parser.add_argument_group("output")
-    writing.add_argument(
-        "--out",
-        metavar="DEST",
-        help="a new or empty folder for brat, made and html; otherwise a file "
-        "(default: print each note's table)",
-    )
-    writing.add_argument(
-        "--to",
-        choices=(*ANNOTATION_FORMATS, "html", "csv", "parquet"),
-        help="default: by DEST's extension",
-    )
-    writing.add_argument("--anchor", help="the entity type that has a row of the table per mention")
-    writing.add_argument("--gold", help="with --to html, mark missed and spurious relations")
+    writing.add_argument("--out", metavar="DEST", help=f"{OUT_HELP} (default: print the tables)")
+    add_output_flags(writing)
 
 
 def run(args: Namespace) -> int:
@@ -94,11 +83,11 @@ def run(args: Namespace) -> int:
 
 def _destination(args: Namespace, source: Source) -> Destination:
     from medrel.extraction.destination import Destination
-    from medrel.extraction.outputs import check_format
+    from medrel.extraction.outputs import check_kept_columns
     from medrel.extraction.sources import STDIN
 
     dest = Destination(args.out, output_format(args))
-    check_format(dest.format, has_kept=bool(source.kept), has_gold=args.gold is not None)
+    check_kept_columns(dest.format, source.kept)
     # /dev/stdin leads to the file that the shell redirected, if there is one.
     dest.check_apart("/dev/stdin" if args.source == STDIN else args.source, source.is_text_folder)
     if args.gold is not None:
@@ -124,7 +113,7 @@ def _print_tables(args: Namespace, extractor: Extractor, source: Source) -> int:
     from medrel.extraction.notes import Note
     from medrel.extraction.progress import Tally
     from medrel.extraction.table import MedicationTable
-    from medrel.extraction.terminal import print_table
+    from medrel.extraction.terminal import print_medications
 
     table = MedicationTable(extractor.schema, args.anchor)
     console, tally = Console(highlight=False), Tally(source, bar=False)
@@ -132,7 +121,7 @@ def _print_tables(args: Namespace, extractor: Extractor, source: Source) -> int:
         for result in extractor.annotate(chunk):
             tally.add(result)
             if isinstance(result, Note):
-                print_table(result, table, console)
+                print_medications(result, table, console)
     if tally.done + tally.reported != 1:
         tally.say(tally.summary())
     return tally.reported

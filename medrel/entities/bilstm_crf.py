@@ -213,7 +213,7 @@ def _sentences(document: Document, words: Words, runs: Iterable[Run]) -> Iterato
         tags[run.first] = 2 * run.type + 1
     breaks = Breaks.of(document.text, words.offsets[:, 0])
     for start, end in pairwise(breaks.sentences.tolist()):
-        for first, last in breaks.windows(start, end, _LONGEST_SENTENCE):
+        for first, last in breaks.windows(start, end, lambda: _LONGEST_SENTENCE):
             yield Sentence(words.spellings[first:last], tags[first:last])
 
 

@@ -109,7 +109,7 @@ class Tagger(EncoderModel):
         marks[breaks.lines[:-1], 0] = True
         marks[:, 1] = [document.text[start : start + 1].isupper() for start in starts.tolist()]
         marks[1:, 2] = starts[1:] == ends[:-1]
-        for first, last in breaks.windows(0, count, self.window - 2 * _OVERLAP):
+        for first, last in breaks.windows(0, count, lambda: self.window - 2 * _OVERLAP):
             seen = slice(max(first - _OVERLAP, 0), last + _OVERLAP)
             own = slice(first - seen.start, last - seen.start)
             own_tags = None

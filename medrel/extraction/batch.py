@@ -48,7 +48,7 @@ def run_batch(
                 dest.remove_work()
             raise
         dest.clear_staging()
-        output.write(journal.notes(), dest.staging / dest.path.name)
+        output.write(journal.notes(), dest.staging / dest.path.name, dest.name)
         _write_report(journal, dest.staging / dest.errors.name)
         dest.publish()
     dest.remove_work()  # Only now: NFS and Windows cannot remove an open file's folder.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from medrel import formats
@@ -11,6 +12,7 @@ from medrel.errors import MedrelError
 from medrel.extraction.columns import output_names
 from medrel.extraction.notes import KeptTypes, Note
 from medrel.extraction.review import write_review
+from medrel.extraction.spool import Spool
 from medrel.extraction.table import MedicationTable, schema_of
 from medrel.extraction.table_files import write_csv, write_parquet
 from medrel.files import StrPath, atomic_file
@@ -21,10 +23,8 @@ FOLDER_FORMATS = ("brat", "made", "html")
 _WITH_KEPT_COLUMNS = ("csv", "parquet", "jsonl", "html")
 
 
-def check_format(format: str, has_kept: bool, has_gold: bool) -> None:
-    if has_gold and format != "html":
-        raise MedrelError("--gold marks errors on the review page, so it needs --to html")
-    if has_kept and format not in _WITH_KEPT_COLUMNS:
+def check_kept_columns(format: str, kept: KeptTypes) -> None:
+    if kept and format not in _WITH_KEPT_COLUMNS:
         raise MedrelError(
             f"{format} has no place for --keep_columns; {', '.join(_WITH_KEPT_COLUMNS)} have"
         )
@@ -37,7 +37,8 @@ class Output:
     kept: KeptTypes = field(default_factory=dict)
     gold: Mapping[str, Document] | None = None
 
-    def write(self, notes: Iterable[Note], dest: Path) -> None:
+    def write(self, notes: Iterable[Note], dest: Path, name: str | None = None) -> None:
+        """`name` is what warnings call a `dest` that is not yet in its final place."""
         match self.format:
             case "csv":
                 write_csv(notes, dest, self.table, self.kept)
@@ -48,7 +49,7 @@ class Output:
             case "jsonl":
                 self._write_jsonl(notes, dest)
             case _:
-                formats.write_documents((note.document for note in notes), dest, self.format)
+                formats.write_documents((note.document for note in notes), dest, self.format, name)
 
     def _write_jsonl(self, notes: Iterable[Note], dest: Path) -> None:
         names = output_names(list(self.kept), list(to_record(Document("", ""))))
@@ -65,15 +66,14 @@ def write_output(
     schema: Schema | None = None,
     gold: Iterable[Document] | None = None,
     anchor: str | None = None,
-) -> None:
-    """Write a medication table (csv, parquet) or review pages (html).
+) -> int:
+    """Write a medication table (csv, parquet) or review pages (html), and count the notes.
 
-    Without a schema, the documents are held in memory, to infer one from them and `gold`.
+    Without a schema, one is inferred from the documents and `gold`.
     """
-    check_format(format, has_kept=False, has_gold=gold is not None)
     gold_notes = None if gold is None else {document.id: document for document in gold}
-    if schema is None:
-        documents = list(documents)
-        schema = schema_of([*documents, *(gold_notes or {}).values()])
-    output = Output(format, MedicationTable(schema, anchor), gold=gold_notes)
-    output.write(map(Note, documents), Path(dest))
+    with Spool(documents) as notes:
+        schema = schema or schema_of(chain(notes, (gold_notes or {}).values()))
+        output = Output(format, MedicationTable(schema, anchor), gold=gold_notes)
+        output.write(map(Note, notes), Path(dest))
+        return len(notes)

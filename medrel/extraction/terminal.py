@@ -9,7 +9,7 @@ from medrel.extraction.notes import Note, printable
 from medrel.extraction.table import MedicationTable
 
 
-def print_table(note: Note, table: MedicationTable, console: Console) -> None:
+def print_medications(note: Note, table: MedicationTable, console: Console) -> None:
     """Only the filled columns. Cells are `Text`, so that a note's brackets are not markup."""
     document = note.document
     kept = (f"{name}: {value}" for name, value in note.kept.items())

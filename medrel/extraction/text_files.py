@@ -1,8 +1,6 @@
 """Plain text: one note per file."""
 
 import logging
-import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -11,12 +9,14 @@ from medrel.errors import MedrelError
 from medrel.extraction.columns import ReadOptions
 from medrel.extraction.notes import BadNote, Item, Note, Source, is_unicode
 from medrel.limits import MAX_NOTE_CHARACTERS
+from medrel.listing import is_hidden, visible_files
 
 logger = logging.getLogger(__name__)
 
 TEXT_SUFFIXES = ("", ".txt", ".text")
 WORK_SUFFIX = ".partial"
 """Ends the name of an unfinished run's folder, which may lie among the notes."""
+_SPARK_MARKER = "_SUCCESS"
 _MAX_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
 
 
@@ -43,7 +43,8 @@ def read_text(file: IO[bytes], note_id: str, options: ReadOptions) -> Item:
 
 def files_in(folder: Path) -> list[str]:
     """The visible files at any depth, sorted. Relative names take far less memory than paths."""
-    return sorted(_visible_files(folder))
+    files = visible_files(folder, _holds_no_notes)
+    return sorted(file for file in files if file.rpartition("/")[2] != _SPARK_MARKER)
 
 
 def folder_source(folder: Path, files: list[str], name: str, options: ReadOptions) -> Source:
@@ -73,14 +74,5 @@ def _read_file(folder: Path, relative: str, options: ReadOptions) -> Item:
         return BadNote(note_id, f"note {note_id} cannot be read: {error.strerror}")
 
 
-def _visible_files(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[str]:
-    if (real := folder.resolve()) in above:
-        return
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name in ("__MACOSX", "_SUCCESS"):
-                continue
-            if not entry.is_dir():
-                yield prefix + entry.name
-            elif not entry.name.endswith((f".csv{WORK_SUFFIX}", f".parquet{WORK_SUFFIX}")):
-                yield from _visible_files(Path(entry), f"{prefix}{entry.name}/", (*above, real))
+def _holds_no_notes(folder: str) -> bool:
+    return is_hidden(folder) or folder.endswith((f".csv{WORK_SUFFIX}", f".parquet{WORK_SUFFIX}"))

@@ -59,21 +59,24 @@ def read_documents(
         opened.report.log_totals()
 
 
-def write_documents(documents: Iterable[Document], dest: StrPath, format: str) -> int:
+def write_documents(
+    documents: Iterable[Document], dest: StrPath, format: str, name: str | None = None
+) -> int:
     """Write notes as they come, and return their number. The output appears only when complete.
 
     brat and MADE need a new or empty folder. BioC and JSONL are one file, which is replaced.
+    `name` is what messages call `dest`.
     """
     _check_format(format)
-    written = 0
+    written, name = 0, name or str(dest)
 
     def counted() -> Iterator[Document]:
         nonlocal written
-        for document in _with_distinct_ids(documents, str(dest)):
+        for document in _with_distinct_ids(documents, name):
             written += 1
             yield document
 
-    report = Report(str(dest))
+    report = Report(name)
     _WRITERS[format](counted(), Path(dest), report)
     report.log_totals()
     return written

@@ -11,6 +11,7 @@ from medrel.errors import MedrelError
 from medrel.files import StrPath, note_id_of
 from medrel.formats.archives import unpacked
 from medrel.formats.report import Report
+from medrel.listing import visible_files
 
 OnBadNote = Callable[[str, str], object]
 """Takes a note's id, and why it cannot be read."""
@@ -90,27 +91,13 @@ def open_source(
             problem = "is not a file or a folder" if path.exists() else "does not exist"
             raise MedrelError(f"{path} {problem}.")
         with unpacked(path) as root:
-            files = _visible_files(root) if root.is_dir() else [root]
+            files = _readable_files(root) if root.is_dir() else [root]
             yield Source(path, root, files, texts, Report(str(path)), on_bad_note)
     except OSError as error:
         raise MedrelError(f"{error.filename or path}: {error.strerror}.") from None
 
 
-def _visible_files(root: Path) -> list[Path]:
-    files: list[Path] = []
-    visited: set[Path] = set()
-    for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited:  # links can form a loop
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n != "__MACOSX")
-        paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
-        # A broken link stays, to fail by name when it is read. A pipe would hang.
-        files += (path for path in paths if path.is_file() or not path.exists())
-    return files
-
-
-def _raise(error: OSError) -> None:
-    raise error
+def _readable_files(root: Path) -> list[Path]:
+    """A broken link stays, to fail by name when it is read. A pipe would hang."""
+    paths = (root / name for name in visible_files(root))
+    return [path for path in paths if path.is_file() or not path.exists()]

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants
 
-from medrel.errors import MedrelError
+from medrel.errors import MedrelError, failing_as
 from medrel.hub.layout import Kind
 
 
@@ -18,30 +18,24 @@ def push_to_server(
         raise MedrelError("--hub_endpoint must be a server's address, such as https://hub.example")
     api = HfApi(endpoint=endpoint.rstrip("/"), token=token)
     repo_type = kind.removesuffix("s")
-    try:
-        with _only_the_named_server():
-            url = api.create_repo(name, repo_type=repo_type, private=True, exist_ok=True)
-            # Asking for a private repository does not change one that exists.
-            repository = (api.model_info if kind == "models" else api.dataset_info)(url.repo_id)
-            if not repository.private:
-                raise MedrelError(f"{url} is public, so nothing was pushed. Make it private first.")
-            present = {file.rfilename for file in repository.siblings or ()}
-            outdated = sorted(present - {*files, ".gitattributes"})
-            api.create_commit(
-                url.repo_id,
-                [
-                    *map(CommitOperationDelete, outdated),
-                    *(CommitOperationAdd(*f) for f in files.items()),
-                ],
-                commit_message="Push from medrel",
-                repo_type=repo_type,
-                parent_commit=repository.sha,
-            )
-    except MedrelError:
-        raise
-    except Exception as error:  # The client, its HTTP library and the server raise their own kinds.
-        cause = str(error).strip().partition("\n")[0]
-        raise MedrelError(f"cannot push {name} to {endpoint}: {cause}") from error
+    with failing_as(f"cannot push {name} to {endpoint}"), _only_the_named_server():
+        url = api.create_repo(name, repo_type=repo_type, private=True, exist_ok=True)
+        # Asking for a private repository does not change one that exists.
+        repository = (api.model_info if kind == "models" else api.dataset_info)(url.repo_id)
+        if not repository.private:
+            raise MedrelError(f"{url} is public, so nothing was pushed. Make it private first.")
+        present = {file.rfilename for file in repository.siblings or ()}
+        outdated = sorted(present - {*files, ".gitattributes"})
+        api.create_commit(
+            url.repo_id,
+            [
+                *map(CommitOperationDelete, outdated),
+                *(CommitOperationAdd(*f) for f in files.items()),
+            ],
+            commit_message="Push from medrel",
+            repo_type=repo_type,
+            parent_commit=repository.sha,
+        )
     return str(url)
 
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from medrel.encoder import Sequences
 from medrel.pieces import Indices
-from medrel.relations.candidates import Candidates, concatenated_ranges
+from medrel.relations.candidates import Candidates, concatenated_ranges, pair_extents
 from medrel.relations.tagged_note import TaggedNote
 
 _CONTEXT = 24
@@ -36,10 +36,8 @@ class Block:
     def stretches(self) -> Indices:
         """[stretches, 2]: the text to encode. It covers each pair and the nearby part of its
         first and last sentence, and nothing else."""
-        note, heads, tails = self.note, self.candidates.heads, self.candidates.tails
-        starts = np.minimum(note.starts[heads], note.starts[tails])
-        ends = np.maximum(note.ends[heads], note.ends[tails])
-        sentences = note.breaks.sentences
+        starts, ends = pair_extents(self.note, self.candidates.heads, self.candidates.tails)
+        sentences = self.note.breaks.sentences
         starts = np.maximum(
             sentences[np.searchsorted(sentences, starts, "right") - 1], starts - _CONTEXT
         )
@@ -55,13 +53,13 @@ class Block:
         return concatenated_ranges(starts, ends - starts)
 
     def window_lengths(self, size: Callable[[], int]) -> Indices:
-        lengths = []
-        for start, end in self.stretches.tolist():
-            while start < end:
-                cut = self.note.breaks.window_end(start, end, size())
-                lengths.append(cut - start)
-                start = cut
-        return np.array(lengths)
+        return np.array(
+            [
+                last - first
+                for start, end in self.stretches.tolist()
+                for first, last in self.note.breaks.windows(start, end, size)
+            ]
+        )
 
 
 def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[Block]:

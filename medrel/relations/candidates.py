@@ -1,12 +1,14 @@
 """The pairs of entities that a neural model is asked about."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import Protocol
 
 import numpy as np
 
-from medrel.document import Document
+from medrel.document import Document, Relation
 from medrel.limits import check_candidate_count
 from medrel.pieces import Flags, Indices, TokenizedNote
 from medrel.schema import Schema
@@ -34,7 +36,16 @@ class Candidates:
         return Candidates(self.heads[rows], self.tails[rows], self.allowed[rows])
 
 
-def pair_extents(note: TokenizedNote, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
+class Positioned(Protocol):
+    """Where each of a note's entities starts and ends."""
+
+    @property
+    def starts(self) -> Indices: ...
+    @property
+    def ends(self) -> Indices: ...
+
+
+def pair_extents(note: Positioned, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
     """Each pair's first word piece, and the one after its last."""
     return (
         np.minimum(note.starts[heads], note.starts[tails]),
@@ -45,6 +56,11 @@ def pair_extents(note: TokenizedNote, heads: Indices, tails: Indices) -> tuple[I
 def pair_lengths(note: TokenizedNote, heads: Indices, tails: Indices) -> Indices:
     starts, ends = pair_extents(note, heads, tails)
     return ends - starts + PAIR_OVERHEAD
+
+
+def relation_lengths(note: TokenizedNote) -> Indices:
+    """The length of each of the note's own relations."""
+    return pair_lengths(note, *_arguments(note.document, note.document.relations))
 
 
 def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candidates:
@@ -95,15 +111,29 @@ def first_mentions(document: Document) -> Indices:
 
 def gold_labels(document: Document, candidates: Candidates, schema: Schema) -> Flags:
     """[pairs, relation types]: the note's own relations. Repeats of a mention share them."""
+    columns = [[r for r in document.relations if r.type == name] for name in schema.relation_names]
+    return joined_by(document, candidates, columns)
+
+
+def joined_by(
+    document: Document, candidates: Candidates, groups: Sequence[Sequence[Relation]]
+) -> Flags:
+    """[pairs, groups]: whether a relation of the group joins the pair's mentions."""
     numbers = first_mentions(document)
-    number_of = dict(zip((e.id for e in document.entities), numbers.tolist(), strict=True))
-    keys = numbers[candidates.heads] * len(numbers) + numbers[candidates.tails]
-    gold_keys: dict[str, list[int]] = {name: [] for name in schema.relation_names}
-    for relation in document.relations:
-        if relation.type in gold_keys:
-            key = number_of[relation.head] * len(numbers) + number_of[relation.tail]
-            gold_keys[relation.type].append(key)
-    labels = np.zeros_like(candidates.allowed)
-    for column, gold in enumerate(gold_keys.values()):
-        labels[:, column] = np.isin(keys, gold)
-    return labels
+
+    def keys(heads: Indices, tails: Indices) -> Indices:
+        return numbers[heads] * len(numbers) + numbers[tails]
+
+    pairs = keys(candidates.heads, candidates.tails)
+    joined = keys(*_arguments(document, chain.from_iterable(groups)))
+    found = np.zeros((len(candidates), len(groups)), dtype=np.bool_)
+    for column, (first, last) in enumerate(pairwise(accumulate(map(len, groups), initial=0))):
+        found[:, column] = np.isin(pairs, joined[first:last])
+    return found
+
+
+def _arguments(document: Document, relations: Iterable[Relation]) -> tuple[Indices, Indices]:
+    position = {entity.id: at for at, entity in enumerate(document.entities)}
+    ends = np.array([(position[r.head], position[r.tail]) for r in relations], dtype=np.int64)
+    heads, tails = ends.reshape(-1, 2).T
+    return heads, tails

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from medrel import published
 from medrel.files import atomic_file
+from medrel.markdown import markdown_table
 from medrel.scoring.significance import Difference, error_rate_reduction
 from medrel.study.outcome import SYSTEMS, Outcome, length_name
 from medrel.study.plots import plot_lengths, plot_seeds
-from medrel.tables import markdown_table
 
 
 def write_report(outcome: Outcome, folder: Path) -> Path:

@@ -4,23 +4,16 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 import medrel
 from medrel.limits import MAX_NOTE_CHARACTERS
+from medrel.markdown import card_template
 from medrel.model import NoteModel
 from medrel.training.results import STAGE_NAMES, score_rows
 
 
 def model_card(model: NoteModel, official_rules: str | None, results: Mapping[str, Any]) -> str:
-    environment = Environment(
-        loader=PackageLoader("medrel.training", "."),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
     libraries = {name: version(name) for name in ("torch", "transformers", "datasets")}
-    return environment.get_template("card.md.jinja").render(
+    return card_template("medrel.training").render(
         architecture=model.architecture,
         task=model.config.task,
         schema=model.schema,

@@ -1,17 +1,39 @@
-"""A run's scores on the terminal, and its predictions on disk."""
+"""A run's scores and predictions, on disk and on the terminal."""
 
+import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from medrel.document import Document
+from medrel.errors import MedrelError
+from medrel.files import atomic_file
 from medrel.formats import write_documents
 from medrel.model import NoteModel
 from medrel.tables import print_table
 
+RESULTS = "all_results.json"
 STAGE_NAMES = {"eval": "Validation", "predict": "Test"}
 _FILE_NAMES = {"bioc": "predictions.xml", "jsonl": "predictions.jsonl"}
+
+
+def read_results(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / RESULTS).read_bytes()))
+    except (ValueError, TypeError):
+        raise MedrelError(f"{folder / RESULTS} is damaged. Delete it and run again.") from None
+
+
+def earlier_results(folder: Path, repeated_stages: Collection[str]) -> dict[str, Any]:
+    """Evaluating a trained model keeps the results of the stages that do not run again."""
+    earlier = read_results(folder) if (folder / RESULTS).exists() else {}
+    return {k: value for k, value in earlier.items() if k.split("_")[0] not in repeated_stages}
+
+
+def write_results(results: Mapping[str, Any], folder: Path) -> None:
+    with atomic_file(folder / RESULTS) as file:
+        json.dump(results, file, indent=2, sort_keys=True)
 
 
 def score_rows(

@@ -1,8 +1,8 @@
 """One run of a script: train, save, validate, test and publish."""
 
-import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,13 +17,19 @@ from medrel.files import atomic_file, private_folder
 from medrel.model import NoteModel
 from medrel.pretrained import Pretrained
 from medrel.schema import Schema
-from medrel.scoring import score_documents
-from medrel.scoring.metric_inputs import to_metric_row
 from medrel.training import folders
 from medrel.training.card import model_card
+from medrel.training.checkpoints import check_checkpoint_fits, checkpoint_to_resume
+from medrel.training.evaluation import best_possible_counts, describe_coverage, score_notes
 from medrel.training.flags import RunArguments, training_arguments
 from medrel.training.publishing import publish_model
-from medrel.training.results import STAGE_NAMES, print_scores, write_predictions
+from medrel.training.results import (
+    STAGE_NAMES,
+    earlier_results,
+    print_scores,
+    write_predictions,
+    write_results,
+)
 from medrel.training.threads import use_all_cores
 from medrel.training.trainer import NoteTrainer
 
@@ -31,9 +37,6 @@ _RECORDED_SETTINGS = (
     *("num_train_epochs", "max_steps", "per_device_train_batch_size"),
     *("gradient_accumulation_steps", "learning_rate", "lr_scheduler_type", "warmup_steps"),
     *("optim", "weight_decay", "bf16", "fp16", "load_best_model_at_end"),
-)
-_FIXED_ON_RESUME = (
-    *("model_type", "schema", "reach", "encoder", "sampler", "split_seed", "training_notes"),
 )
 
 
@@ -70,7 +73,7 @@ class Run:
         )
         if given.get("push_to_hub") and given.get("hub_model_id"):
             hub.check_name(given["hub_model_id"])
-        self.checkpoint = self._checkpoint_to_resume()
+        self.checkpoint = checkpoint_to_resume(given)
         self._check_output_dir()
         use_all_cores()
         set_seed(self.args.seed)
@@ -138,90 +141,57 @@ class Run:
             data_collator=model.collate,
             train_dataset=examples,
             eval_dataset=self.corpus.notes.get("validation"),
-            compute_metrics=self._scorer(metric),
+            compute_metrics=partial(score_notes, metric, self.corpus.official_rules),
             callbacks=list(callbacks),
         )
         trainer.rate_decay_per_epoch = rate_decay_per_epoch
         if examples is not None:
-            self._check_checkpoint_fits(model)
-            resumed = str(self.checkpoint) if self.checkpoint else None
-            self.results.update(trainer.train(resume_from_checkpoint=resumed).metrics)
-            self.results["train_examples"] = len(examples)
-            if validation := self.corpus.notes.get("validation"):
-                model.calibrate(validation)
+            self._train(trainer, examples)
         if self.args.do_train and self.args.should_save:
             folders.save_model(model, folder)
             trainer.save_state()
         for prefix, notes in self.stages.items():
-            predicted, scores = trainer.assess(notes, prefix)
-            self.results.update(scores)
-            self._count_certain_misses(model, notes, prefix)
-            if prefix == "predict" and self.args.should_save:
-                write_predictions(predicted, folder, self.corpus.format)
+            self._assess(trainer, notes, prefix)
         if self.args.do_predict and "predict" not in self.stages:
             self.say("The corpus has no test part, so nothing was tested.")
         if self.args.should_save:
             self._report(model, folder)
         trainer.accelerator.wait_for_everyone()
 
-    def _count_certain_misses(self, model: NoteModel, notes: list[Document], prefix: str) -> None:
-        counts = score_documents(notes, model.best_possible(notes))[self.task].overall
-        self.results[f"{prefix}_unreachable"] = counts.fn
-        self.results[f"{prefix}_coverage"] = counts.recall
-        self.say(
-            f"{STAGE_NAMES[prefix]}: the model can reach {counts.recall:.1%} of the "
-            f"{counts.tp + counts.fn:,} gold {self.task}. "
-            + (
-                f"The other {counts.fn:,} are {model.out_of_reach}, and count as misses."
-                if counts.fn
-                else ""
-            )
-        )
+    def _train(self, trainer: NoteTrainer, examples: Sequence[Any]) -> None:
+        if self.checkpoint:
+            check_checkpoint_fits(self.checkpoint, trainer.model)
+        outcome = trainer.train(str(self.checkpoint) if self.checkpoint else None)
+        self.results.update(outcome.metrics, train_examples=len(examples))
+        if validation := self.corpus.notes.get("validation"):
+            trainer.model.calibrate(validation)
 
-    def _scorer(self, metric: Any) -> Callable[..., dict[str, float]]:
-        def score(gold: Sequence[Document], predicted: Sequence[Document]) -> dict[str, float]:
-            rows = {
-                "references": [to_metric_row(document) for document in gold],
-                "predictions": [to_metric_row(document) for document in predicted],
-            }
-            scores: dict[str, float] = metric.compute(**rows)
-            if rules := self.corpus.official_rules:
-                official = metric.compute(**rows, rules=rules)
-                scores |= {f"official_{name}": value for name, value in official.items()}
-            return scores
-
-        return score
+    def _assess(self, trainer: NoteTrainer, notes: list[Document], prefix: str) -> None:
+        predicted, scores = trainer.assess(notes, prefix)
+        best = best_possible_counts(trainer.model, notes)
+        self.results.update(scores)
+        self.results.update({f"{prefix}_unreachable": best.fn, f"{prefix}_coverage": best.recall})
+        self.say(f"{STAGE_NAMES[prefix]}: {describe_coverage(trainer.model, best)}")
+        if prefix == "predict" and self.args.should_save:
+            write_predictions(predicted, self.folder, self.corpus.format)
 
     def _report(self, model: NoteModel, folder: Path) -> None:
-        results_path = folder / folders.RESULTS
-        results = self.results
-        if not self.args.do_train and results_path.exists():
-            results = _merged(json.loads(results_path.read_bytes()), results, self.stages)
-        with atomic_file(results_path) as file:
-            json.dump(results, file, indent=2, sort_keys=True)
+        """The results come last, because they mark a run as finished."""
+        earlier = {} if self.args.do_train else earlier_results(folder, self.stages)
+        results = earlier | self.results
         card = model_card(model, self.corpus.official_rules, results)
-        if self.args.do_train:
+        # A run that was killed while scoring left its model without a card.
+        lacks_card = (folder / "config.json").exists() and not (folder / "README.md").exists()
+        if self.args.do_train or lacks_card:
             with atomic_file(folder / "README.md") as file:
                 file.write(card)
+        write_results(results, folder)
         print_scores(self.results, model, self.corpus.official_rules)
         self.say(f"Results are in {folder}")
         if self.given.get("push_to_hub"):
             name = self.given.get("hub_model_id") or f"{self.corpus.name}-{model.architecture}"
             landed = publish_model(model, card, name, self.arguments, self.given.get("hub_token"))
             self.say(f"Pushed the model to {landed}")
-
-    def _checkpoint_to_resume(self) -> Path | None:
-        asked = self.given.get("resume_from_checkpoint")
-        if asked is None or asked.lower() == "false" or not self.args.do_train:
-            return None
-        if asked.lower() not in ("last", "true"):
-            if not folders.is_complete(Path(asked)):
-                raise MedrelError(f"{asked} is not a complete checkpoint")
-            return Path(asked)
-        if "output_dir" not in self.given:
-            raise MedrelError("--resume_from_checkpoint needs a checkpoint, or an --output_dir")
-        # A run killed before its first checkpoint starts again.
-        return folders.last_checkpoint(self.folder)
 
     def _check_output_dir(self) -> None:
         if "output_dir" not in self.given:
@@ -238,24 +208,3 @@ class Run:
             chosen = [str(folders.new_run_folder()) if self.args.process_index == 0 else None]
             self.args.output_dir = broadcast_object_list(chosen)[0]
         return private_folder(self.folder)
-
-    def _check_checkpoint_fits(self, model: NoteModel) -> None:
-        if self.checkpoint is None:
-            return
-        stored = json.loads((self.checkpoint / "config.json").read_bytes())
-        current = json.loads(model.config.to_json_string(use_diff=False))
-        stored, current = ({**config, **config["provenance"]} for config in (stored, current))
-        for name in _FIXED_ON_RESUME:
-            if stored.get(name) != current.get(name):
-                raise MedrelError(
-                    f"{self.checkpoint} was trained with another {name}: {stored.get(name)}. "
-                    "Resume with the flags and data of the first run."
-                )
-
-
-def _merged(
-    earlier: Mapping[str, Any], current: Mapping[str, Any], stages: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Evaluating a trained model keeps the results of the stages that did not run again."""
-    kept = {key: value for key, value in earlier.items() if key.split("_")[0] not in stages}
-    return {**kept, **current}
