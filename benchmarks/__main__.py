@@ -3,9 +3,10 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import accuracy, interfaces, speed
+from benchmarks import accuracy, commands, models, python_api, speed
 from benchmarks.runs import Runs
 from medrel.errors import exit_on_error
+from medrel.files import private_folder
 
 PARTS = {
     "systems": accuracy.systems,
@@ -14,7 +15,12 @@ PARTS = {
     "lengths": speed.lengths,
     "long-notes": speed.long_notes,
     "pipeline": speed.pipeline,
-    "interfaces": interfaces.measure,
+    "commands": commands.commands,
+    "python": python_api.python_api,
+    "models": models.without_encoder,
+    "encoders": models.with_encoder,
+    "extraction": models.extraction,
+    "memory": models.memory,
 }
 
 
@@ -26,6 +32,7 @@ def main() -> None:
     args = parser.parse_args()
     runs = Runs(args.corpora.resolve(), args.output_dir.resolve())
     with exit_on_error():
+        private_folder(runs.output_dir)
         for part in args.parts:
             tables = "\n\n".join(PARTS[part](runs))
             (runs.output_dir / f"{part}.md").write_text(tables + "\n", encoding="utf-8")

@@ -1,15 +1,14 @@
 """Prediction times, side by side in one process. Run this on an idle machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import median
 from time import perf_counter
-from typing import TypeVar
 
 from matplotlib.figure import Figure
 
+from benchmarks.meter import timed
 from benchmarks.runs import LENGTH, Runs, f1
 from medrel import Document, Extractor
 from medrel.cli import main as medrel
@@ -17,18 +16,6 @@ from medrel.encoder_model import EncoderModel
 from medrel.loading import load_model
 from medrel.markdown import markdown_table
 from medrel.study.outcome import SYSTEMS
-
-Result = TypeVar("Result")
-
-
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    """The median of up to three repeats; work that takes over ten seconds is run once."""
-    seconds: list[float] = []
-    while len(seconds) < 3 and sum(seconds[:1]) < 10:
-        started = perf_counter()
-        result = work()
-        seconds.append(perf_counter() - started)
-    return result, median(seconds)
 
 
 def lengths(runs: Runs) -> Iterator[str]:
@@ -49,12 +36,19 @@ def lengths(runs: Runs) -> Iterator[str]:
                 line = zip(*(points[system, limit] for limit in limits), strict=True)
                 axes.plot(*line, "o-" if system == "edge" else "s-", label=SYSTEMS[system])
                 for limit in limits:
-                    axes.annotate(f" {limit}", points[system, limit], va="bottom")
+                    above = limit != LENGTH  # The shared model's points lie close together.
+                    axes.annotate(
+                        str(limit),
+                        points[system, limit],
+                        (0, 7 if above else -14),
+                        textcoords="offset points",
+                        ha="center",
+                    )
         for limit in limits:
             (pair_time, pair_f1), (time, score) = points["edge", limit], points["shared", limit]
             times = [f"{pair_time:.1f}", f"{time:.2f}", f"{pair_time / time:.1f}"]
             rows.append([corpus, limit, f"{pair_f1:.3f}", f"{score:.3f}", *times])
-    axes.margins(0.12)
+    axes.margins(0.12, 0.2)
     axes.legend(title="phaedra, by length limit")
     figure.savefig(runs.output_dir / "f1-against-time.png", dpi=110)
     header = ["Corpus", "Length", "Pair F1", "Shared F1", "Pair, s", "Shared, s", "Ratio"]

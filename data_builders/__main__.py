@@ -17,9 +17,11 @@ from data_builders.storage import write_dataset
 from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel import hub
 from medrel.errors import MedrelError, exit_on_error
+from medrel.startup import collect_garbage_rarely
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_garbage_rarely()
     args = _parser().parse_args(argv)
     logging.basicConfig(format="warning: %(message)s")
     with exit_on_error():

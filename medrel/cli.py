@@ -10,11 +10,13 @@ from importlib import import_module
 
 import medrel
 from medrel.errors import exit_on_error
+from medrel.startup import collect_garbage_rarely
 
 COMMANDS = ("extract", "convert", "score", "compare", "export", "hub")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_garbage_rarely()
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = argparse.ArgumentParser(prog="medrel", description=medrel.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"medrel {medrel.__version__}")

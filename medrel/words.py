@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Words:
         return cls([text[start:end] for start, end in spans], offsets)
 
 
+@lru_cache(maxsize=1 << 16)
 def normalized(word: str) -> str:
     lowered = word.lower()
     return "NUM" if _NUMBER.fullmatch(lowered) else lowered

@@ -109,7 +109,7 @@ def test_a_disk_that_fills_while_the_output_is_written(format, monkeypatch, caps
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Output, "write", lambda self, notes, to: write(self, until_full(notes), to))
+        patch.setattr(Output, "write", lambda self, notes, *to: write(self, until_full(notes), *to))
         assert extract("--out", "out", "--to", format) == 2
     assert "No space left on device. The same command resumes" in capsys.readouterr().err
     assert not Path("out").exists()

@@ -14,6 +14,7 @@ from medrel.loading import load_model
 from medrel.relations.svm import Classifier
 from medrel.relations.svm_features import NearbyPairs
 from medrel.schema import N2C2
+from medrel.training import svm_fitting
 from medrel.training.svm_fitting import fit_classifier
 from medrel.vocabulary import Vocabulary
 
@@ -85,3 +86,23 @@ def test_a_name_cannot_be_read_in_a_saved_model(tmp_path, script, kind):
     assert vocabulary.numbers(["qzxvy", "gave"]).astype(bool).tolist() == [False, True]
     for path in filter(lambda path: path.is_file(), out.rglob("*")):
         assert b"qzxvy" not in path.read_bytes().lower()
+
+
+def test_many_candidates_are_fitted_in_shards_that_lose_little(monkeypatch):
+    generator = np.random.default_rng(0)
+    dense = generator.random((3000, 4))
+    labels = dense[:, 0] * dense[:, 1] + 0.1 * generator.random(3000) > 0.6
+    sizes, fit = [], SVC.fit
+    monkeypatch.setattr(SVC, "fit", lambda svc, x, y: sizes.append(len(y)) or fit(svc, x, y))
+    monkeypatch.setattr(svm_fitting, "MOST_IN_ONE_FIT", 500)
+    monkeypatch.setattr(svm_fitting, "MOST_CROSS_VALIDATED", 400)
+    seen, unseen = slice(2000), slice(2000, None)
+    settings, tensors = fit_classifier(
+        sparse.csr_array(dense[seen]), labels[seen], np.arange(2000) // 10
+    )
+    assert max(sizes) == 500 and sum(sizes[-4:]) == 2000
+    classifier = Classifier(**settings)
+    classifier.load_state_dict(tensors)
+    margins = classifier.margins(sparse.csr_array(dense[unseen]))
+    whole = SVC(class_weight={True: settings["positive_weight"]}).fit(dense[seen], labels[seen])
+    assert np.mean((margins > 0) == whole.predict(dense[unseen])) > 0.98

@@ -1,0 +1,53 @@
+"""What a release stored opens in every later one.
+
+Each archive was written by the release that introduced its format, and is never rebuilt. It holds
+a hub with a dataset and a tiny model of each kind, the dataset's notes, and what each model found
+in the first of them. The notes are from the sample, and the weights are rounded to compress well.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+from datasets import load_dataset
+
+from data_builders import load_corpus
+from medrel import hub
+from medrel.formats import read_documents
+from medrel.loading import load_model
+
+ARCHIVES = sorted(Path(__file__).parent.glob("fixtures/format-*.tar.xz"))
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def findings(note):
+    mentions = {(e.type, e.spans): e.score for e in note.entities}
+    return mentions | {(r.type, r.head, r.tail): r.score for r in note.relations}
+
+
+@pytest.mark.parametrize("kind", ["pair", "shared", "svm", "transformer", "bilstm-crf"])
+def test_a_stored_model_finds_what_it_found(stored, kind):
+    note, expected = (next(read_documents(stored / f"{name}.jsonl")) for name in ("notes", kind))
+    (found,) = load_model(f"{kind}@1", device="cpu", hub_dir=stored / "hub").annotate([note])
+    assert any(findings(expected).values())
+    assert findings(found) == pytest.approx(findings(expected), abs=1e-3)
+
+
+def test_a_stored_dataset_has_its_notes_and_pairs(stored, tmp_path):
+    corpus = load_corpus("notes", None, None, stored / "hub")
+    notes = [note for part in corpus.notes.values() for note in part]
+    assert set(notes) == set(read_documents(stored / "notes.jsonl"))
+    pairs = load_dataset(str(stored / "hub/datasets/notes"), split="train_edge", cache_dir=tmp_path)
+    assert (
+        {(r.head, r.tail) for r in corpus.notes["train"][0].relations}
+        >= {(pair["head"], pair["tail"]) for pair in pairs if pair["labels"]}
+        != set()
+    )
+    assert len(hub.list_entries(stored / "hub")) == 6
