@@ -18,10 +18,10 @@ def failing_as(problem: str) -> Iterator[None]:
     """Report whatever a library raises, since each file format and client has its own kinds."""
     try:
         yield
-    except MedrelError:
+    except (MedrelError, BrokenPipeError):
         raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise MedrelError(f"{problem}: {cause}") from error
 
 

@@ -141,7 +141,7 @@ def test_a_half_saved_folder_is_not_a_model(trained, tmp_path, monkeypatch):
         "--bf16 --architecture shared --sampler edge",
         "--gradient_checkpointing --gradient_accumulation_steps 2 --sampler all",
         "--train_sampling_strategy group_by_length --eval_steps 4 --logging_steps 2",
-        "--save_strategy no --eval_strategy no --optim adafactor",
+        "--save_strategy no --eval_strategy no --optim adafactor --neftune_noise_alpha 5",
     ],
 )
 def test_trainer_flags_work(run, tmp_path, flags):
@@ -179,6 +179,18 @@ def test_a_relation_type_seen_only_in_test_is_a_miss(run, corpus, tmp_path):
     assert results_in(tmp_path / "out")["predict_unreachable"] == 1
 
 
+def test_a_run_that_diverges_saves_no_model(run, tmp_path, refusal):
+    assert "diverged" in refusal(run, "--output_dir out --learning_rate 1e30")
+    assert not (tmp_path / "out/config.json").exists()
+
+
+def test_a_type_name_stays_text_in_the_card(run, tmp_path):
+    linked = note("{a|Drug} {b|<img>} {c|Drug}", ("![x](y)", 2, 1))
+    write_documents([linked], tmp_path / "odd", "brat")
+    run("--data_dir odd --output_dir out --architecture svm")
+    assert r"| \!\[x\](y) | \<img\> → Drug |" in (tmp_path / "out/README.md").read_text()
+
+
 def test_bad_requests_get_a_message(run, corpus, tiny_encoder, tmp_path, refusal):
     unlinked = [replace(d, relations=()) for d in load_sample("n2c2")["test"]]
     write_documents(unlinked, tmp_path / "unlinked", "brat")
@@ -193,6 +205,12 @@ def test_bad_requests_get_a_message(run, corpus, tiny_encoder, tmp_path, refusal
         "--architecture svm --sampler edge": "picks its own pairs",
         "--resume_from_checkpoint nowhere": "not a complete checkpoint",
         "--metric_for_best_model loss": "must be one of",
+        "--num_train_epochs 0": "must be above 0",
+        "--gradient_accumulation_steps 0": "must be above 0",
+        "--learning_rate nan": "must be above 0",
+        "--output_dir README.md/out": "README.md is a file",
+        "--warmup_steps -3": "these flags do not work",
+        "--dataloader_drop_last --per_device_train_batch_size 5000": "training stopped",
         "--push_to_hub --hub_model_id ../outside": "../outside",
     }.items():
         assert message in refusal(run, flags)

@@ -1,6 +1,8 @@
 """A run's flags, from the command line or a JSON file, over each architecture's defaults."""
 
 import json
+import logging
+import math
 import sys
 from argparse import SUPPRESS
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,9 @@ from typing import Any, TypeVar
 import torch
 from transformers import HfArgumentParser, TrainingArguments
 
-from medrel.errors import MedrelError
+from medrel.errors import MedrelError, failing_as
+
+logger = logging.getLogger(__name__)
 
 
 def flag(help_text: str, default: Any = None, **options: Any) -> Any:
@@ -37,6 +41,11 @@ _COMMON_DEFAULTS = {
     "logging_strategy": "epoch",
     "remove_unused_columns": False,
 }
+_POSITIVE = (
+    *("num_train_epochs", "learning_rate"),
+    *("per_device_train_batch_size", "gradient_accumulation_steps"),
+)
+_WITHOUT_EFFECT = ("label_smoothing_factor", "neftune_noise_alpha")
 # Trainer would upload all of output_dir, and store the token in every checkpoint.
 _KEPT_FROM_TRAINER = ("push_to_hub", "hub_token")
 
@@ -80,8 +89,9 @@ def _words_from_json(path: Path) -> list[str]:
     """Spelling the file as a command line gives it the same checks."""
     try:
         stored = json.loads(path.read_bytes()).items()
-    except (ValueError, AttributeError) as error:
-        raise MedrelError(f"{path} must hold one JSON object of flags: {error}") from error
+    except (ValueError, AttributeError, RecursionError) as error:
+        cause = f": {error}" if isinstance(error, ValueError) else ""
+        raise MedrelError(f"{path} must hold one JSON object of flags{cause}") from error
     words = []
     for name, value in stored:
         values = value if isinstance(value, list) else [value]
@@ -93,6 +103,7 @@ def _words_from_json(path: Path) -> list[str]:
 def training_arguments(
     given: Mapping[str, Any], defaults: Mapping[str, Any], *, validates: bool
 ) -> TrainingArguments:
+    _check_numbers(given)
     settings = {**_COMMON_DEFAULTS, **defaults, **given}
     has_accelerator = torch.accelerator.is_available()
     # Without use_cpu, two CPU processes would each train alone into one folder.
@@ -117,9 +128,18 @@ def training_arguments(
         settings["load_best_model_at_end"] = comparable and settings.get("load_best_model_at_end")
     if evaluates:
         settings.setdefault("metric_for_best_model", "f1")
+    for name in _WITHOUT_EFFECT:
+        if settings.pop(name, None):
+            logger.warning("--%s has no effect on medrel's models", name)
     for name in _KEPT_FROM_TRAINER:
         settings.pop(name, None)
-    try:
+    with failing_as("these flags do not work"):
         return TrainingArguments(**settings)
-    except ValueError as error:
-        raise MedrelError(str(error)) from error
+
+
+def _check_numbers(given: Mapping[str, Any]) -> None:
+    """Trainer would fail obscurely on these, or save a model that has learned nothing."""
+    for name in _POSITIVE:
+        unused = name == "num_train_epochs" and given.get("max_steps", 0) > 0
+        if name in given and not unused and not 0 < given[name] < math.inf:
+            raise MedrelError(f"--{name} must be above 0, not {given[name]}")

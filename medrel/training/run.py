@@ -12,7 +12,7 @@ from transformers import TrainerCallback, set_seed
 from medrel import hub
 from medrel.configs import Task
 from medrel.document import Document
-from medrel.errors import MedrelError
+from medrel.errors import MedrelError, failing_as
 from medrel.files import atomic_file, private_folder
 from medrel.model import NoteModel
 from medrel.pretrained import Pretrained
@@ -135,15 +135,16 @@ class Run:
         if not self.args.do_train and not self.stages:
             raise MedrelError("the corpus has no validation or test notes for the stage asked for")
         folder = self._open_output_dir()
-        trainer = NoteTrainer(
-            model=model,
-            args=self.args,
-            data_collator=model.collate,
-            train_dataset=examples,
-            eval_dataset=self.corpus.notes.get("validation"),
-            compute_metrics=partial(score_notes, metric, self.corpus.official_rules),
-            callbacks=list(callbacks),
-        )
+        with failing_as("cannot start with these flags"):
+            trainer = NoteTrainer(
+                model=model,
+                args=self.args,
+                data_collator=model.collate,
+                train_dataset=examples,
+                eval_dataset=self.corpus.notes.get("validation"),
+                compute_metrics=partial(score_notes, metric, self.corpus.official_rules),
+                callbacks=list(callbacks),
+            )
         trainer.rate_decay_per_epoch = rate_decay_per_epoch
         if examples is not None:
             self._train(trainer, examples)
@@ -161,7 +162,10 @@ class Run:
     def _train(self, trainer: NoteTrainer, examples: Sequence[Any]) -> None:
         if self.checkpoint:
             check_checkpoint_fits(self.checkpoint, trainer.model)
-        outcome = trainer.train(str(self.checkpoint) if self.checkpoint else None)
+        with failing_as("training stopped"):
+            outcome = trainer.train(str(self.checkpoint) if self.checkpoint else None)
+        if not all(weights.isfinite().all() for weights in trainer.model.parameters()):
+            raise MedrelError("training diverged, so no model was saved. Lower --learning_rate.")
         self.results.update(outcome.metrics, train_examples=len(examples))
         if validation := self.corpus.notes.get("validation"):
             trainer.model.calibrate(validation)
