@@ -12,6 +12,7 @@ from medrel.entities.bilstm_crf import BilstmCrf
 from medrel.entities.tagger import Tagger
 from medrel.entities.word_vectors import read_word_vectors
 from medrel.errors import MedrelError, exit_on_error
+from medrel.files import public_name
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
 from medrel.training.run import Run
@@ -75,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             name = starting_point.encoder_name(arguments, corpus.is_sample)
             encoder = starting_point.load_encoder(name, trained)
             run.suit_learning_rate_to(encoder)
-            description = run.description(encoder=starting_point.public_name(name))
+            description = run.description(encoder=public_name(name))
             tagger = starting_point.new_model(Tagger, encoder, trained, **description)
             run.execute(tagger, tagger.examples(run.training_notes), metric)
 

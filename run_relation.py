@@ -6,6 +6,7 @@ from typing import Any
 
 from data_builders import Corpus, choose_reach, load_corpus, load_pairs
 from medrel.errors import MedrelError, exit_on_error
+from medrel.files import public_name
 from medrel.model import NoteModel
 from medrel.relations.neural import NeuralLinker
 from medrel.relations.pair import PairModel
@@ -96,7 +97,7 @@ def prepare_encoder_model(
     if architecture == "shared":
         run.suit_learning_rate_to(encoder)
     sampler = arguments.sampler or DEFAULT_SAMPLERS[architecture]
-    description = run.description(encoder=starting_point.public_name(name), sampler=sampler)
+    description = run.description(encoder=public_name(name), sampler=sampler)
     model = starting_point.new_model(model_class, encoder, trained, **description)
 
     longest = encoder.longest_sequence if architecture == "pair" else LONGEST_SHARED

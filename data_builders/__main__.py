@@ -17,6 +17,7 @@ from data_builders.storage import write_dataset
 from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel import hub
 from medrel.errors import MedrelError, exit_on_error
+from medrel.files import public_name
 from medrel.startup import collect_garbage_rarely
 
 
@@ -77,10 +78,7 @@ def _build(args: argparse.Namespace) -> None:
         length = corpus.stored.max_seq_length
     pairs = PairSplits(corpus, tokenizer, choose_reach(corpus, tokenizer, length), corpus.seed)
     statistics = measure(pairs)
-    # A tokenizer's folder goes by its last name, because a dataset travels and a path must not.
-    source = Path(args.tokenizer_name)
-    is_path = source.is_dir() or args.tokenizer_name.startswith("~")
-    tokenizer_name = source.resolve().name if is_path else args.tokenizer_name
+    tokenizer_name = public_name(args.tokenizer_name)
     with tempfile.TemporaryDirectory(prefix="medrel-") as temporary:
         folder = Path(temporary)
         manifest = write_dataset(BUILDERS[corpus.name], pairs, tokenizer_name, length, folder)

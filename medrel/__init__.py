@@ -11,7 +11,7 @@ from medrel.errors import MedrelError, NoteError
 if TYPE_CHECKING:
     from medrel.extraction import Extractor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Document", "Entity", "Extractor", "MedrelError", "NoteError", "Relation"]
 
 # Stock `from_pretrained` must know our model types, yet reading files must not import torch.

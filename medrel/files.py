@@ -102,6 +102,12 @@ def check_not_source(dest: StrPath, source: StrPath) -> None:
         raise MedrelError(f"{dest} holds the input {source}. Name another output.")
 
 
+def public_name(name_or_path: str) -> str:
+    """What a card or config calls an encoder or tokenizer. They travel, and a path must not."""
+    path = Path(os.path.expanduser(name_or_path))  # noqa: PTH111 (Path's raises on "~name")
+    return path.resolve().name if path.exists() else name_or_path
+
+
 def safe_file_name(note_id: str) -> str:
     """A visible file name of its own for each id. Unsafe characters are percent-encoded."""
     name = _UNSAFE_IN_NAME.sub(lambda match: _percent_encoded(match[0]), note_id)

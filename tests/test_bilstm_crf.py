@@ -9,7 +9,8 @@ from notes import mentions, note
 import run_ner
 from data_builders.sample import load_sample
 from medrel import Document, MedrelError
-from medrel.entities.bilstm_crf import BiLstm, BilstmCrf
+from medrel.entities.bilstm import BiLstm
+from medrel.entities.bilstm_crf import BilstmCrf
 from medrel.entities.crf import Crf
 from medrel.entities.word_vectors import read_word_vectors
 from medrel.loading import load_model

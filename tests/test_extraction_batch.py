@@ -31,7 +31,7 @@ NOTES = [(f"{n:03}", f"aspirin {n} mg daily, rash") for n in range(1, 8)]
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Extractor, "from_pretrained", rule_models.from_rules)
-    monkeypatch.setattr("medrel.extraction.extractor.CHUNK_NOTES", 2)
+    monkeypatch.setattr("medrel.extraction.chunks.CHUNK_NOTES", 2)
     for model in ("tagger", "linker"):
         Path(model).mkdir()
         Path(model, "weights").write_text("1")

@@ -109,7 +109,7 @@ def _model_folders(args: Namespace) -> list[Path | None]:
 def _print_tables(args: Namespace, extractor: Extractor, source: Source) -> int:
     from rich.console import Console
 
-    from medrel.extraction.extractor import chunks
+    from medrel.extraction.chunks import chunks
     from medrel.extraction.notes import Note
     from medrel.extraction.progress import Tally
     from medrel.extraction.table import MedicationTable

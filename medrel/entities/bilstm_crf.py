@@ -1,7 +1,6 @@
 """UArizona's tagger: words, affixes and characters into a BiLSTM and a CRF over BIO tags."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -14,16 +13,15 @@ from transformers import AutoModel
 from medrel.batching import batches_within
 from medrel.configs import BilstmCrfConfig
 from medrel.document import Document
+from medrel.entities.bilstm import BiLstm
+from medrel.entities.bio import Sentence, runs_of, tagged_sentences
 from medrel.entities.crf import Crf
 from medrel.entities.mentions import Run, gold_runs, with_mentions
 from medrel.entities.word_vectors import WordVectors
 from medrel.model import NoteModel
-from medrel.pieces import Indices
 from medrel.vocabulary import Vocabulary, common_words
-from medrel.windows import Breaks
 from medrel.words import Words, normalized
 
-_LONGEST_SENTENCE = 120
 _LONGEST_SPELLING = 24
 _WORDS_AT_ONCE = 8192
 _FORMS: dict[str, Callable[[str], str]] = {
@@ -32,36 +30,6 @@ _FORMS: dict[str, Callable[[str], str]] = {
     "prefix": lambda word: word[:3].ljust(3, "_"),
     "suffix": lambda word: word[-3:].rjust(3, "_"),
 }
-
-
-@dataclass(frozen=True)
-class Sentence:
-    words: list[str]
-    tags: Indices
-    """0 is O; the entity type numbered `t` begins with `2t + 1` and goes on with `2t + 2`."""
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-
-class BiLstm(nn.Module):
-    """Two LSTMs over padded rows. Packed sequences would miss the CPU's fused kernel."""
-
-    def __init__(self, inputs: int, size: int):
-        super().__init__()
-        self.ahead = nn.LSTM(inputs, size, batch_first=True)
-        self.back = nn.LSTM(inputs, size, batch_first=True)
-
-    def forward(self, rows: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        count, width, _ = rows.shape
-        steps = torch.arange(width, device=rows.device)
-        row_starts = width * torch.arange(count, device=rows.device)[:, None]
-        mirror = row_starts + (lengths[:, None] - 1 - steps) % width
-
-        def mirrored(tensor: Tensor) -> Tensor:
-            return nn.functional.embedding(mirror, tensor.flatten(0, 1))
-
-        return self.ahead(rows)[0], mirrored(self.back(mirrored(rows))[0])
 
 
 class BilstmCrf(NoteModel):
@@ -149,7 +117,7 @@ class BilstmCrf(NoteModel):
         sentences: list[Sentence] = []
         for document in documents:
             words = Words.of(document.text)
-            sentences += _sentences(document, words, self._gold_runs(document, words))
+            sentences += tagged_sentences(document, words, self._gold_runs(document, words))
         return sentences
 
     def collate(self, examples: Sequence[Sentence]) -> dict[str, Tensor]:
@@ -182,7 +150,7 @@ class BilstmCrf(NoteModel):
 
     def _annotate(self, documents: Sequence[Document]) -> list[Document]:
         words = [Words.of(document.text) for document in documents]
-        notes = [list(_sentences(d, w, ())) for d, w in zip(documents, words, strict=True)]
+        notes = [list(tagged_sentences(d, w, ())) for d, w in zip(documents, words, strict=True)]
         sentences = [sentence for note in notes for sentence in note]
         by_length = sorted(range(len(sentences)), key=lambda row: len(sentences[row]))
         tagged: dict[int, list[tuple[int, float]]] = {}
@@ -200,35 +168,10 @@ class BilstmCrf(NoteModel):
                 document,
                 note_words.offsets,
                 self.schema.entity_types,
-                _runs(word for row in range(*rows) for word in tagged[row]),
+                runs_of(word for row in range(*rows) for word in tagged[row]),
             )
             for document, note_words, rows in zip(documents, words, edges, strict=True)
         ]
-
-
-def _sentences(document: Document, words: Words, runs: Iterable[Run]) -> Iterator[Sentence]:
-    tags = np.zeros(len(words.spellings), dtype=np.int64)
-    for run in runs:
-        tags[run.first : run.last] = 2 * run.type + 2
-        tags[run.first] = 2 * run.type + 1
-    breaks = Breaks.of(document.text, words.offsets[:, 0])
-    for start, end in pairwise(breaks.sentences.tolist()):
-        for first, last in breaks.windows(start, end, lambda: _LONGEST_SENTENCE):
-            yield Sentence(words.spellings[first:last], tags[first:last])
-
-
-def _runs(tagged: Iterable[tuple[int, float]]) -> list[Run]:
-    """A mention is as probable as its least certain tag."""
-    runs: list[Run] = []
-    for word, (tag, chance) in enumerate(tagged):
-        if tag == 0:
-            continue
-        entity_type, goes_on = divmod(tag - 1, 2)
-        if goes_on and runs and (runs[-1].last, runs[-1].type) == (word, entity_type):
-            runs[-1] = runs[-1]._replace(last=word + 1, score=min(runs[-1].score, chance))
-        else:
-            runs.append(Run(word, word + 1, entity_type, min(chance, 1.0)))
-    return runs
 
 
 AutoModel.register(BilstmCrfConfig, BilstmCrf, exist_ok=True)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import medrel
 from medrel.errors import MedrelError
+from medrel.extraction.chunks import chunks
 from medrel.extraction.destination import Destination
-from medrel.extraction.extractor import Extractor, chunks
+from medrel.extraction.extractor import Extractor
 from medrel.extraction.journal import Journal
 from medrel.extraction.notes import Item, Source, printable
 from medrel.extraction.outputs import Output

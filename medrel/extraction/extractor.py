@@ -9,20 +9,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from medrel.annotator import Annotator
+from medrel.consistency import check_document
 from medrel.document import Document
 from medrel.errors import MedrelError, NoteError
+from medrel.extraction.chunks import annotate_chunk, chunks
 from medrel.extraction.columns import DEFAULT_ENCODING, ReadOptions
 from medrel.extraction.fit import NO_ENTITIES, check_entities, check_types
-from medrel.extraction.notes import BadNote, Item, Note, Source, is_unicode
+from medrel.extraction.notes import BadNote, Item, Note, Source
 from medrel.extraction.sources import open_source
 from medrel.extraction.table import MedicationTable
 from medrel.extraction.table_records import arrow_batches, arrow_schema
-from medrel.limits import check_note_size
 from medrel.schema import Schema
-
-CHUNK_CHARACTERS = 200_000
-CHUNK_NOTES = 2_000
-"""Enough to fill the models' batches, and little to hold in memory or lose to a kill."""
 
 Notes = Iterable[str | Document] | str | os.PathLike[str]
 ErrorHandler = Callable[[BadNote], object]
@@ -118,13 +115,8 @@ class Extractor:
 
     def annotate(self, items: Sequence[Item]) -> list[Item]:
         """One result for each item of a chunk. A note that a model refuses becomes a `BadNote`."""
-        results = [_screened(item) for item in items]
-        for model in (self.entity_model, self.relation_model):
-            if model is not None:
-                notes = {n: item for n, item in enumerate(results) if isinstance(item, Note)}
-                for n, result in zip(notes, _apply(model, list(notes.values())), strict=True):
-                    results[n] = result
-        return results
+        models = (self.entity_model, self.relation_model)
+        return annotate_chunk((model for model in models if model is not None), items)
 
     def _good_notes(self, source: Source, on_error: ErrorHandler | None) -> Iterator[Note]:
         for chunk in chunks(source.items):
@@ -155,7 +147,7 @@ class Extractor:
 
     def _as_item(self, note: object, number: int) -> Item:
         if isinstance(note, Document):
-            return Note(note)
+            return self._own_document(note)
         if not isinstance(note, str):
             kind = type(note).__name__
             return BadNote(str(number), f"note {number} is of type {kind}, not str or Document")
@@ -163,42 +155,12 @@ class Extractor:
             raise MedrelError(f"plain text {NO_ENTITIES}")
         return Note(Document(str(number), note))
 
-
-def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    chunk: list[Item] = []
-    size = 0
-    for item in items:
-        chunk.append(item)
-        size += len(item.document.text) if isinstance(item, Note) else 0
-        if size >= CHUNK_CHARACTERS or len(chunk) >= CHUNK_NOTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
-def _screened(item: Item) -> Item:
-    if isinstance(item, BadNote):
-        return item
-    document = item.document
-    try:
-        check_note_size(document)
-    except NoteError as error:
-        return BadNote(document.id, str(error))
-    if not is_unicode(document.text):
-        return BadNote(document.id, f"note {document.id} holds lone surrogates, which are not text")
-    return item
-
-
-def _apply(model: Annotator, notes: list[Note]) -> list[Item]:
-    """Annotate the notes together, halving the list to find any that the model refuses."""
-    if not notes:
-        return []
-    try:
-        documents = model.annotate([note.document for note in notes])
-    except NoteError as error:
-        if len(notes) == 1:
-            return [BadNote(notes[0].document.id, str(error))]
-        middle = len(notes) // 2
-        return _apply(model, notes[:middle]) + _apply(model, notes[middle:])
-    return [Note(document, note.kept) for document, note in zip(documents, notes, strict=True)]
+    def _own_document(self, given: Document) -> Item:
+        """A caller's document, checked, without the annotations that the models replace."""
+        entities = given.entities if self.entity_model is None else ()
+        try:
+            check_document(Document(given.id, given.text, entities))
+        except NoteError as error:
+            return BadNote(given.id, str(error))
+        entities = tuple(replace(e, spans=tuple((a, b) for a, b in e.spans)) for e in entities)
+        return Note(Document(given.id, given.text, entities))

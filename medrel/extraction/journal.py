@@ -5,6 +5,7 @@ import json
 import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Journal:
         if not path.exists():
             path.touch(mode=0o600)
         self._db = sqlite3.connect(path, timeout=0)
+        self._cursors = ExitStack()
         try:
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
             self._db.executescript("BEGIN EXCLUSIVE; COMMIT")
@@ -42,6 +44,7 @@ class Journal:
             raise
 
     def close(self) -> None:
+        self._cursors.close()  # A half-read one would keep the lock.
         self._db.close()
 
     def __len__(self) -> int:
@@ -104,7 +107,8 @@ class Journal:
 
     def _results(self, note_id: str) -> Iterable[Item]:
         query = f"SELECT result FROM results WHERE +note_id IS {note_id} ORDER BY position"
-        return (_from_json(result) for (result,) in self._db.execute(query))
+        rows = self._cursors.enter_context(closing(self._db.execute(query)))
+        return (_from_json(result) for (result,) in rows)
 
     def _insert(self, item: Item, result: Item) -> None:
         note_id = json.dumps(result.document.id) if isinstance(result, Note) else None

@@ -1,10 +1,10 @@
 """Writing annotated notes in any output format."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from medrel import formats
 from medrel.document import Document
@@ -15,8 +15,8 @@ from medrel.extraction.review import write_review
 from medrel.extraction.spool import Spool
 from medrel.extraction.table import MedicationTable, schema_of
 from medrel.extraction.table_files import write_csv, write_parquet
-from medrel.files import StrPath, atomic_file
-from medrel.formats.jsonl import to_record
+from medrel.files import StrPath
+from medrel.formats.jsonl import to_record, write_records
 from medrel.schema import Schema
 
 FOLDER_FORMATS = ("brat", "made", "html")
@@ -47,16 +47,15 @@ class Output:
             case "html":
                 write_review(notes, dest, self.table, list(self.kept), self.gold)
             case "jsonl":
-                self._write_jsonl(notes, dest)
+                write_records(self._records(notes), dest)
             case _:
                 formats.write_documents((note.document for note in notes), dest, self.format, name)
 
-    def _write_jsonl(self, notes: Iterable[Note], dest: Path) -> None:
+    def _records(self, notes: Iterable[Note]) -> Iterator[dict[str, Any]]:
         names = output_names(list(self.kept), list(to_record(Document("", ""))))
-        with atomic_file(dest) as file:
-            for note in notes:
-                kept = {new: note.kept[old] for new, old in zip(names, self.kept, strict=True)}
-                file.write(json.dumps(to_record(note.document) | kept) + "\n")
+        for note in notes:
+            kept = {new: note.kept[old] for new, old in zip(names, self.kept, strict=True)}
+            yield to_record(note.document) | kept
 
 
 def write_output(

@@ -15,8 +15,9 @@ from medrel import hub
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.extraction.batch import models_fingerprint
+from medrel.extraction.chunks import chunks
 from medrel.extraction.columns import ReadOptions, choose_columns, output_names
-from medrel.extraction.extractor import Extractor, chunks
+from medrel.extraction.extractor import Extractor
 from medrel.extraction.fit import NO_ENTITIES
 from medrel.extraction.notes import BadNote, Item, Note
 from medrel.extraction.table import ID_COLUMN, MedicationTable

@@ -69,7 +69,7 @@ def leading_cells(note: Note, kept: Iterable[str]) -> list[str | None]:
     """The id and the kept values, as text."""
     values = (note.kept[name] for name in kept)
     texts = (v if v is None or isinstance(v, str) else json.dumps(v) for v in values)
-    return [note.document.id, *texts]
+    return [str(note.document.id), *texts]
 
 
 def arrow_schema(table: MedicationTable, kept: KeptTypes) -> pa.Schema:

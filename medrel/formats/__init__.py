@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from medrel.consistency import check_document
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.files import StrPath
 from medrel.formats import bioc, brat, jsonl, made
 from medrel.formats.detection import Format, Syntax, collections, formats_in, nothing_found
 from medrel.formats.report import Report
-from medrel.formats.source import OnBadNote, Source, open_source
+from medrel.formats.source import OnBadNote, SourceFiles, open_files
 
 __all__ = ["FORMATS", "Format", "detect_format", "read_documents", "write_documents"]
 
@@ -20,7 +21,7 @@ FORMATS = tuple(_WRITERS)
 
 def detect_format(source: StrPath) -> Format | None:
     """The format of a file, folder or archive. Plain text files have none."""
-    with open_source(source) as opened:
+    with open_files(source) as opened:
         return next(iter(formats_in(opened, collections(opened))), None)
 
 
@@ -39,7 +40,7 @@ def read_documents(
     """
     if format is not None:
         _check_format(format)
-    with open_source(source, texts, on_bad_note) as opened:
+    with open_files(source, texts, on_bad_note) as opened:
         whole = {} if format in ("brat", "made") else collections(opened)
         if format is None and (present := formats_in(opened, whole)):
             format = present[0]
@@ -73,6 +74,7 @@ def write_documents(
     def counted() -> Iterator[Document]:
         nonlocal written
         for document in _with_distinct_ids(documents, name):
+            check_document(document)
             written += 1
             yield document
 
@@ -87,7 +89,7 @@ def _check_format(format: str) -> None:
         raise MedrelError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}.")
 
 
-def _read_collections(source: Source, files: Mapping[Path, Syntax]) -> Iterator[Document]:
+def _read_collections(source: SourceFiles, files: Mapping[Path, Syntax]) -> Iterator[Document]:
     first_seen: dict[str, Path] = {}
     for file, syntax in files.items():
         if syntax == "jsonl":

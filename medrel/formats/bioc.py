@@ -16,7 +16,7 @@ from medrel.formats.assembly import Layout, assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
 from medrel.formats.offsets import Counting, countings
 from medrel.formats.report import Report
-from medrel.formats.source import Source
+from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Offset, Text, parse_json, validate
 from medrel.limits import MAX_NOTE_CHARACTERS
 
@@ -34,7 +34,7 @@ class _Collection(BaseModel):
     documents: list[Any]
 
 
-def read(source: Source, file: Path, is_json: bool) -> Iterator[Document]:
+def read(source: SourceFiles, file: Path, is_json: bool) -> Iterator[Document]:
     name = source.name(file)
     records = _json_records(file, name) if is_json else bioc_xml.read_records(file, name)
     for number, stated in enumerate(records, start=1):

@@ -14,7 +14,7 @@ from medrel.errors import MedrelError
 from medrel.files import atomic_folder, create_file, note_id_of, safe_file_name
 from medrel.formats.assembly import Link, Mention, assemble
 from medrel.formats.report import Report
-from medrel.formats.source import Source
+from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Label, Offset, parse_json, validate
 
 ANNOTATION_SUFFIXES = (".ann", ".a1", ".a2")
@@ -56,7 +56,7 @@ class _Annotations:
     comments: dict[str, _Comment] = field(default_factory=dict)
 
 
-def note_files(source: Source) -> dict[Path, dict[str, Path]]:
+def note_files(source: SourceFiles) -> dict[Path, dict[str, Path]]:
     """Each note's files by suffix. A source that is one of them brings the others."""
     files = source.files
     if source.root.is_file() and source.root.suffix.lower() in _SUFFIXES:
@@ -69,7 +69,7 @@ def note_files(source: Source) -> dict[Path, dict[str, Path]]:
     return notes
 
 
-def read(source: Source) -> Iterator[Document]:
+def read(source: SourceFiles) -> Iterator[Document]:
     notes = note_files(source)
     for note, files in list(notes.items()):
         if note.name.lower() in _NOT_NOTES and list(files) == [".txt"]:

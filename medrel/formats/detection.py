@@ -8,7 +8,7 @@ from typing import Literal
 
 from medrel.errors import MedrelError
 from medrel.formats import bioc_xml, brat, jsonl, made
-from medrel.formats.source import Source
+from medrel.formats.source import SourceFiles
 
 Format = Literal["brat", "made", "bioc", "jsonl"]
 Syntax = Literal["bioc-xml", "bioc-json", "jsonl"]
@@ -22,7 +22,7 @@ _BY_CONTENT: dict[Syntax, re.Pattern[bytes]] = {
 _BY_SUFFIX: dict[str, Syntax] = {".xml": "bioc-xml", ".bioc": "bioc-xml", ".json": "bioc-json"}
 
 
-def collections(source: Source) -> dict[Path, Syntax]:
+def collections(source: SourceFiles) -> dict[Path, Syntax]:
     """The files that hold whole documents. In a folder, only likely suffixes are opened."""
     found: dict[Path, Syntax] = {}
     for file in source.files:
@@ -45,7 +45,7 @@ def collections(source: Source) -> dict[Path, Syntax]:
     return found
 
 
-def formats_in(source: Source, whole: dict[Path, Syntax]) -> list[Format]:
+def formats_in(source: SourceFiles, whole: dict[Path, Syntax]) -> list[Format]:
     """The formats present, the one to read first. `whole` is the source's `collections`."""
     found: list[Format] = []
     notes = made.note_files(source)
@@ -65,7 +65,7 @@ def formats_in(source: Source, whole: dict[Path, Syntax]) -> list[Format]:
     return found
 
 
-def nothing_found(source: Source, format: str | None) -> MedrelError:
+def nothing_found(source: SourceFiles, format: str | None) -> MedrelError:
     wanted = {
         "brat": "brat (NAME.txt beside NAME.ann)",
         "made": "MADE (corpus/NAME and annotations/NAME.bioc.xml)",
@@ -81,7 +81,7 @@ def nothing_found(source: Source, format: str | None) -> MedrelError:
     )
 
 
-def _is_made(source: Source, notes: list[made.NoteFiles]) -> bool:
+def _is_made(source: SourceFiles, notes: list[made.NoteFiles]) -> bool:
     """General BioC files may be named like MADE's, but they hold their own text."""
     annotated = [(note.annotations, note.text) for note in notes if note.annotations]
     if any(text and text.absolute().parent.name == made.TEXTS for _, text in annotated):

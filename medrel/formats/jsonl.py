@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from medrel.consistency import check_document
 from medrel.document import Document, Entity, Relation
 from medrel.errors import MedrelError
 from medrel.files import atomic_file
 from medrel.formats.assembly import CONTRADICTING
 from medrel.formats.report import Report
-from medrel.formats.source import Source
+from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Id, Label, Offset, Score, Text, parse_json, validate
 
 SUFFIXES = (".jsonl", ".ndjson")
@@ -63,7 +64,7 @@ def from_record(record: Mapping[str, Any], where: str = "record") -> Document:
     return _to_document(validate(_Record, record, where), where)
 
 
-def read(source: Source, file: Path) -> Iterator[Document]:
+def read(source: SourceFiles, file: Path) -> Iterator[Document]:
     source.report.count("empty files", source.name(file), not file.stat().st_size)
     # Bytes that are not UTF-8 are kept apart, to be refused with their line and field.
     with file.open(encoding="utf-8", errors="surrogateescape") as lines:
@@ -91,10 +92,13 @@ def read(source: Source, file: Path) -> Iterator[Document]:
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
+    write_records(map(to_record, documents), dest)
+
+
+def write_records(records: Iterable[Mapping[str, Any]], dest: Path) -> None:
     with atomic_file(dest) as file:
-        for document in documents:
-            # Escaped to ASCII, because many tools also break lines at U+2028 and U+0085.
-            file.write(json.dumps(to_record(document)) + "\n")
+        # Escaped to ASCII, because many tools also break lines at U+2028 and U+0085.
+        file.writelines(json.dumps(record) + "\n" for record in records)
 
 
 def _optional(score: float | None, **flags: bool) -> dict[str, Any]:
@@ -103,23 +107,12 @@ def _optional(score: float | None, **flags: bool) -> dict[str, Any]:
 
 
 def _to_document(record: _Record, where: str) -> Document:
-    where = f"{where}, note {record.id}"
-    entities: dict[str, Entity] = {}
-    for e in record.entities or ():
-        if e.id in entities:
-            raise MedrelError(f"{where}: two entities have the id {e.id}.")
-        for start, end in e.spans:
-            if not start < end <= len(record.text):
-                raise MedrelError(
-                    f"{where}: the entity {e.id} has the span [{start}, {end}], which is empty or "
-                    f"beyond the note's {len(record.text)} characters."
-                )
-        entities[e.id] = Entity(e.id, e.type, e.spans, e.score, bool(e.mismatched))
-    relations = []
-    for number, r in enumerate(record.relations or ()):
-        # The stated value is not shown: a common mistake is to give the mention's words.
-        if r.head not in entities or r.tail not in entities:
-            end_name = "tail" if r.head in entities else "head"
-            raise MedrelError(f"{where}: relations.{number}.{end_name} is not an entity's id.")
-        relations.append(Relation(r.type, r.head, r.tail, r.score, bool(r.reversed)))
-    return Document(record.id, record.text, tuple(entities.values()), tuple(relations))
+    entities = (
+        Entity(e.id, e.type, e.spans, e.score, bool(e.mismatched)) for e in record.entities or ()
+    )
+    relations = (
+        Relation(r.type, r.head, r.tail, r.score, bool(r.reversed)) for r in record.relations or ()
+    )
+    document = Document(record.id, record.text, tuple(entities), tuple(relations))
+    check_document(document, where)
+    return document

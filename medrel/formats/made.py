@@ -11,7 +11,7 @@ from medrel.formats import bioc_xml
 from medrel.formats.assembly import assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
 from medrel.formats.report import Report
-from medrel.formats.source import Source
+from medrel.formats.source import SourceFiles
 from medrel.formats.validation import validate
 
 SUFFIX = ".bioc.xml"
@@ -24,7 +24,7 @@ class NoteFiles:
     annotations: Path | None
 
 
-def note_files(source: Source) -> dict[Path, NoteFiles]:
+def note_files(source: SourceFiles) -> dict[Path, NoteFiles]:
     """Each note's files. A source that is one folder or one file of a set finds the others."""
     notes = {}
     for file in source.files:
@@ -44,7 +44,7 @@ def note_files(source: Source) -> dict[Path, NoteFiles]:
     return notes
 
 
-def read(source: Source) -> Iterator[Document]:
+def read(source: SourceFiles) -> Iterator[Document]:
     notes = note_files(source)
     for note, note_id in source.note_ids(notes).items():
         with source.reading(note_id):

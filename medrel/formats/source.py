@@ -18,7 +18,7 @@ OnBadNote = Callable[[str, str], object]
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFiles:
     path: Path
     """As the user gave it."""
     root: Path
@@ -82,9 +82,9 @@ class Source:
 
 
 @contextmanager
-def open_source(
+def open_files(
     path: StrPath, texts: Mapping[str, str] | None = None, on_bad_note: OnBadNote | None = None
-) -> Iterator[Source]:
+) -> Iterator[SourceFiles]:
     path = Path(path)
     try:
         if not path.is_file() and not path.is_dir():
@@ -92,7 +92,7 @@ def open_source(
             raise MedrelError(f"{path} {problem}.")
         with unpacked(path) as root:
             files = _readable_files(root) if root.is_dir() else [root]
-            yield Source(path, root, files, texts, Report(str(path)), on_bad_note)
+            yield SourceFiles(path, root, files, texts, Report(str(path)), on_bad_note)
     except OSError as error:
         raise MedrelError(f"{error.filename or path}: {error.strerror}.") from None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from medrel.consistency import check_document
 from medrel.document import Document, Span
 
 
@@ -33,6 +34,7 @@ class Items(NamedTuple):
 
 
 def items_of(document: Document) -> Items:
+    check_document(document)
     text = document.text
     mentions = [
         Mention(e.type, e.spans, _joined(text, e.spans), tuple(_words(text, e.spans)))

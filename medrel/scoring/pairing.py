@@ -47,9 +47,11 @@ def pair_documents(
 ) -> Iterator[tuple[str, Items, Items]]:
     """Each gold note's id, annotations and predictions."""
     for note, guess in pair_by_id(((d.id, d) for d in gold), ((d.id, d) for d in predicted)):
+        expected, found = items_of(note), Items()
         if guess is not None:
+            found = items_of(guess)
             _check_same_text(note, guess)
-        yield note.id, items_of(note), Items() if guess is None else items_of(guess)
+        yield note.id, expected, found
 
 
 def _check_same_text(gold: Document, predicted: Document) -> None:

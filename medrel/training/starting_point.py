@@ -70,8 +70,3 @@ def new_model(
     if trained is not None and trained.schema == model.schema:
         model.load_state_dict(trained.state_dict())
     return model
-
-
-def public_name(name_or_path: str) -> str:
-    """A model's name for its card and config, which must hold no local path."""
-    return Path(name_or_path).resolve().name if Path(name_or_path).exists() else name_or_path
