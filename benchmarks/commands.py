@@ -19,7 +19,7 @@ COMMANDS = {
     "Score": _SCORE,
     "Score by n2c2's lenient rules": f"{_SCORE} --rules n2c2-lenient",
     "Compare": "medrel.cli compare notes.jsonl notes.jsonl notes.jsonl",
-    "Build all splits, and push": (
+    "Build a dataset, and push": (
         f"data_builders --dataset made --data_dir made --tokenizer_name {SMALL_ENCODER} "
         "--output_dir built --push_to_hub --hub_dir hub"
     ),

@@ -27,7 +27,7 @@ def without_encoder(runs: Runs) -> Iterator[str]:
 
 
 def with_encoder(runs: Runs) -> Iterator[str]:
-    """The pair model would take hours at MADE's size, so there the encoder is a stand-in."""
+    """A real encoder would take over an hour at MADE's size, so there it is a stand-in."""
     sizes = (SMALL, 10 * SMALL)
     yield growth_table("all-MiniLM-L6-v2", sizes, partial(_column, _scripts(SMALL_ENCODER)))
     with TemporaryDirectory() as folder:

@@ -47,7 +47,7 @@ def _column(folder: Path, size: int) -> Column:
     measure("sample_random", lambda: sampling.sample_random(pairs, seed=1))
     measure("sample_edge", lambda: sampling.sample_edge(pairs, seed=1))
     measure(
-        "MadeBuilder, files to all splits",
+        "MadeBuilder, files to pairs",
         lambda: MadeBuilder(
             data_dir=folder / "made", tokenizer_name=SMALL_ENCODER, cache_dir=folder
         ).download_and_prepare(),
