@@ -259,3 +259,8 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
     assert extract("--out", "out.csv") == 0
     assert "7/7" in capsys.readouterr().err
     assert len(column("drug")) == 7
+
+
+def test_a_warning_names_the_output_and_not_its_staging_folder(capsys):
+    assert extract("--out", "found", "--to", "brat") == 0
+    assert "warning: found: probabilities" in capsys.readouterr().err

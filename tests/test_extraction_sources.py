@@ -237,3 +237,10 @@ def test_a_bad_note_in_a_corpus_is_reported_and_the_others_go_on(tmp_path, forma
     items = read(tmp_path / "c")
     assert [type(item) for item in items] == [Note, BadNote, Note, BadNote]
     assert items[1].id == "b" and "not UTF-8" in items[1].message
+
+
+def test_a_folder_that_a_link_also_leads_to_is_read_once(tmp_path):
+    (tmp_path / "2026").mkdir()
+    (tmp_path / "2026/n1.txt").write_text("rash")
+    (tmp_path / "latest").symlink_to("2026")
+    assert texts(read(tmp_path)) == [("2026/n1", "rash")]
