@@ -24,9 +24,9 @@ def private_folder(path: StrPath) -> Path:
     """Create a folder and its missing parents for the owner alone. Existing ones are left as is."""
     path = Path(path)
     for folder in [*reversed(path.parents), path]:
-        if folder.is_file():
-            raise MedrelError(f"{folder} is a file, where a folder is needed.")
         if not folder.is_dir():
+            if folder.is_file():
+                raise MedrelError(f"{folder} is a file, where a folder is needed.")
             folder.mkdir(mode=0o700, exist_ok=True)
     return path
 

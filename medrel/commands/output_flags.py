@@ -15,7 +15,7 @@ def add_output_flags(parser: _ActionsContainer) -> None:
     add = parser.add_argument
     add("--to", choices=(*ANNOTATION_FORMATS, *_VIEWS), help="default: by DEST's extension")
     add("--anchor", help="the entity type that has a row of the table per mention")
-    add("--gold", help="with --to html, mark missed and spurious relations against this")
+    add("--gold", type=Path, help="with --to html, mark missed and spurious relations against this")
 
 
 def output_format(args: Namespace) -> str:

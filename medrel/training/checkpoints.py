@@ -13,7 +13,7 @@ _FIXED_ON_RESUME = (
 )
 
 
-def checkpoint_to_resume(given: Mapping[str, Any]) -> Path | None:
+def checkpoint_to_resume(given: Mapping[str, Any], output_dir: Path) -> Path | None:
     asked = given.get("resume_from_checkpoint")
     if asked is None or asked.lower() == "false" or not given.get("do_train"):
         return None
@@ -24,7 +24,7 @@ def checkpoint_to_resume(given: Mapping[str, Any]) -> Path | None:
     if "output_dir" not in given:
         raise MedrelError("--resume_from_checkpoint needs a checkpoint, or an --output_dir")
     # A run killed before its first checkpoint starts again.
-    return last_checkpoint(Path(given["output_dir"]).expanduser())
+    return last_checkpoint(output_dir)
 
 
 def last_checkpoint(folder: Path) -> Path | None:

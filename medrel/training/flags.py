@@ -14,6 +14,7 @@ import torch
 from transformers import HfArgumentParser, TrainingArguments
 
 from medrel.errors import MedrelError, failing_as
+from medrel.formats.validation import parse_json
 
 logger = logging.getLogger(__name__)
 
@@ -87,13 +88,11 @@ def parse_flags(
 
 def _words_from_json(path: Path) -> list[str]:
     """Spelling the file as a command line gives it the same checks."""
-    try:
-        stored = json.loads(path.read_bytes()).items()
-    except (ValueError, AttributeError, RecursionError) as error:
-        cause = f": {error}" if isinstance(error, ValueError) else ""
-        raise MedrelError(f"{path} must hold one JSON object of flags{cause}") from error
+    stored = parse_json(path.read_bytes(), str(path))
+    if not isinstance(stored, dict):
+        raise MedrelError(f"{path} must hold one JSON object of flags")
     words = []
-    for name, value in stored:
+    for name, value in stored.items():
         values = value if isinstance(value, list) else [value]
         if value is not None and values:
             words += [f"--{name}", *(v if isinstance(v, str) else json.dumps(v) for v in values)]

@@ -73,7 +73,7 @@ class Run:
         )
         if given.get("push_to_hub") and given.get("hub_model_id"):
             hub.check_name(given["hub_model_id"])
-        self.checkpoint = checkpoint_to_resume(given)
+        self.checkpoint = checkpoint_to_resume(given, self.folder)
         self._check_output_dir()
         use_all_cores()
         set_seed(self.args.seed)
