@@ -51,3 +51,14 @@ def test_a_stored_dataset_has_its_notes_and_pairs(stored, tmp_path):
         != set()
     )
     assert len(hub.list_entries(stored / "hub")) == 6
+
+
+def test_a_stored_onnx_export_finds_what_it_found(tmp_path):
+    with tarfile.open(ARCHIVES[0].with_name("export-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    note, expected = (
+        next(read_documents(tmp_path / f"{n}.jsonl")) for n in ("notes", "transformer")
+    )
+    (found,) = load_model(tmp_path / "transformer").annotate([note])
+    confident = {mention for mention, score in findings(expected).items() if score > 0.6}
+    assert confident and confident <= findings(found).keys()
