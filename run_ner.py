@@ -8,11 +8,11 @@ from typing import Any
 from transformers import EarlyStoppingCallback
 
 from data_builders import load_corpus
-from medrel.entities.bilstm_crf import BilstmCrf
-from medrel.entities.tagger import Tagger
-from medrel.entities.word_vectors import read_word_vectors
 from medrel.errors import MedrelError, exit_on_error
 from medrel.files import public_name
+from medrel.models.baselines.bilstm_crf import BilstmCrf
+from medrel.models.baselines.word_vectors import read_word_vectors
+from medrel.models.tagger import Tagger
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
 from medrel.training.run import Run

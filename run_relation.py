@@ -7,10 +7,10 @@ from typing import Any
 from data_builders import Corpus, choose_reach, load_corpus, load_pairs
 from medrel.errors import MedrelError, exit_on_error
 from medrel.files import public_name
-from medrel.model import NoteModel
-from medrel.relations.neural import NeuralLinker
-from medrel.relations.pair import PairModel
-from medrel.relations.shared import SharedModel
+from medrel.models.base import NoteModel
+from medrel.models.baselines.pair import PairModel
+from medrel.models.relation_model import NeuralLinker
+from medrel.models.shared.model import SharedModel
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
 from medrel.training.run import Run

@@ -12,8 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from medrel.document import Document
-from medrel.pieces import Flags, Indices, TokenizedNote
-from medrel.relations.candidates import (
+from medrel.inference.candidates import (
     Reach,
     find_candidates,
     first_mentions,
@@ -22,6 +21,7 @@ from medrel.relations.candidates import (
     pair_lengths,
 )
 from medrel.schema import Schema
+from medrel.text.tokens import Flags, Indices, TokenizedNote
 
 ABSENT = -1
 

@@ -10,11 +10,11 @@ from benchmarks.runs import BASELINE_SEEDS, ENTITY_SYSTEMS, LENGTH, SEEDS, Runs,
 from data_builders import load_corpus
 from medrel import Document, Extractor
 from medrel.formats import read_documents
+from medrel.inference.candidates import relation_lengths
 from medrel.markdown import markdown_table
-from medrel.pieces import TokenizedNote, tokenize_notes
-from medrel.relations.candidates import relation_lengths
 from medrel.scoring import Counts, exact_relation_keys, score_documents
 from medrel.study.outcome import SYSTEMS, Spread
+from medrel.text.tokens import TokenizedNote, tokenize_notes
 
 _BANDS = ((0, 16), (17, 32), (33, 64), (65, LENGTH), (LENGTH + 1, 10**9))
 

@@ -8,8 +8,8 @@ import run_ner
 import run_relation
 from data_builders import load_corpus
 from medrel.document import Document
-from medrel.loading import load_model
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
+from medrel.models.loading import load_model
 from medrel.scoring import score_documents
 from medrel.study.resuming import finish_run
 from medrel.training.starting_point import SMALL_ENCODER

@@ -16,9 +16,9 @@ from data_builders.statistics import measure
 from data_builders.storage import write_dataset
 from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel import hub
+from medrel.cli.startup import collect_garbage_rarely
 from medrel.errors import MedrelError, exit_on_error
 from medrel.files import public_name
-from medrel.startup import collect_garbage_rarely
 
 
 def main(argv: Sequence[str] | None = None) -> int:

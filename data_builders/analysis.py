@@ -7,10 +7,10 @@ import numpy as np
 
 from data_builders.corpus import Corpus
 from data_builders.statistics import SAMPLE_TITLES, PartCounts, Statistics, longest_of, share_within
-from medrel import published
-from medrel.pieces import Indices
-from medrel.published import Lengths, PairCounts
+from medrel.study import published
+from medrel.study.published import Lengths, PairCounts
 from medrel.tables import print_table
+from medrel.text.tokens import Indices
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _PLOT_WIDTH = 60

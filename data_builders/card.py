@@ -13,7 +13,7 @@ from data_builders.analysis import tables
 from data_builders.corpus import Corpus
 from data_builders.statistics import SAMPLE_TITLES, Figure, Statistics, longest_of, share_within
 from medrel.markdown import card_template
-from medrel.pieces import Indices
+from medrel.text.tokens import Indices
 
 _LINES = {"positive": ("#0072B2", "-"), "negative": ("#D55E00", "--"), "edge": ("#009E73", "-.")}
 

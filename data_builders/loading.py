@@ -21,7 +21,7 @@ from data_builders.pairs import PAIR_FEATURES, PairSplits, check_splits
 from data_builders.tokenization import tokenizer_digest
 from medrel import hub
 from medrel.errors import MedrelError
-from medrel.relations.candidates import Reach
+from medrel.inference.candidates import Reach
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

@@ -13,7 +13,7 @@ from data_builders.corpus import Corpus
 from data_builders.tokenization import tokenize_each
 from medrel.document import Span
 from medrel.errors import MedrelError
-from medrel.relations.candidates import Reach
+from medrel.inference.candidates import Reach
 from sampling import LabelledPairs, label_pairs, sample_all, sample_edge, sample_random
 
 if TYPE_CHECKING:

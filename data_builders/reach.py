@@ -10,7 +10,7 @@ import numpy as np
 from data_builders.corpus import Corpus
 from data_builders.tokenization import tokenize_each, tokenizer_digest
 from medrel.errors import MedrelError
-from medrel.relations.candidates import PAIR_OVERHEAD, relation_lengths
+from medrel.inference.candidates import PAIR_OVERHEAD, relation_lengths
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

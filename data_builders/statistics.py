@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from data_builders.pairs import PairSplits
-from medrel.pieces import Flags, Indices
-from medrel.published import ADE_AND_REASON, OVERALL, THE_REST, PairCounts
 from medrel.schema import is_ade_or_reason
+from medrel.study.published import ADE_AND_REASON, OVERALL, THE_REST, PairCounts
+from medrel.text.tokens import Flags, Indices
 from sampling import LabelledPairs, sample_all
 
 SAMPLE_TITLES = {"positive": "Positive", "negative": "All negative", "edge": "Edge"}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from medrel import hub
 from medrel.document import Document
 from medrel.errors import failing_as
-from medrel.pieces import TokenizedNote, plain_text_backend, tokenize_notes
+from medrel.text.tokens import TokenizedNote, plain_text_backend, tokenize_notes
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -23,7 +23,7 @@ def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTo
     """From a folder, a model in the local hub, or the Hugging Face Hub, in that order."""
     from transformers import AutoTokenizer
 
-    from medrel.pretrained import check_tokenizer
+    from medrel.models.pretrained import check_tokenizer
 
     source = hub.resolve(name, "models", hub_dir) or name
     with failing_as(f"cannot load the tokenizer {name}"):

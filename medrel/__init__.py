@@ -16,7 +16,7 @@ __all__ = ["Document", "Entity", "Extractor", "MedrelError", "NoteError", "Relat
 
 # Stock `from_pretrained` must know our model types, yet reading files must not import torch.
 register_post_import_hook(
-    lambda _: import_module("medrel.configs"), "transformers.models.auto.configuration_auto"
+    lambda _: import_module("medrel.models.configs"), "transformers.models.auto.configuration_auto"
 )
 
 

@@ -55,7 +55,7 @@ class Document:
 
     def _repr_html_(self) -> str:
         """The review page, inline in Jupyter."""
-        from medrel.extraction.review import inline_html
+        from medrel.outputs.review import inline_html
 
         return inline_html(self)
 

@@ -5,7 +5,7 @@ import re
 from hypothesis import strategies as st
 
 from medrel import Document, Entity, Relation
-from medrel.pretrained import Pretrained
+from medrel.models.pretrained import Pretrained
 from medrel.schema import N2C2
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medrel import Document, Entity, Relation
-from medrel.pieces import TokenizedNote
 from medrel.schema import RelationType, Schema
+from medrel.text.tokens import TokenizedNote
 from sampling import ABSENT, label_pairs, near_misses, sample_all, sample_edge, sample_random
 
 SCHEMA = Schema(

@@ -14,7 +14,7 @@ from datasets import load_dataset
 from data_builders import load_corpus
 from medrel import hub
 from medrel.formats import read_documents
-from medrel.loading import load_model
+from medrel.models.loading import load_model
 
 ARCHIVES = sorted(Path(__file__).parent.glob("fixtures/format-*.tar.xz"))
 

@@ -15,10 +15,10 @@ from medrel.extraction.chunks import chunks
 from medrel.extraction.destination import Destination
 from medrel.extraction.extractor import Extractor
 from medrel.extraction.journal import Journal
-from medrel.extraction.notes import Item, Source, printable
-from medrel.extraction.outputs import Output
-from medrel.extraction.table_files import as_inert_text
 from medrel.files import atomic_file, private_folder
+from medrel.inputs.notes import Item, Source, printable
+from medrel.outputs.table_files import as_inert_text
+from medrel.outputs.writers import Output
 
 _RESUME = "The same command resumes the run."
 

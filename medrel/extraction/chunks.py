@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from medrel.annotator import Annotator
 from medrel.errors import NoteError
-from medrel.extraction.notes import BadNote, Item, Note, is_unicode
+from medrel.inference.components import Annotator
+from medrel.inputs.notes import BadNote, Item, Note, is_unicode
 from medrel.limits import check_note_size
 
 CHUNK_CHARACTERS = 200_000

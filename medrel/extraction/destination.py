@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from medrel.errors import MedrelError
-from medrel.extraction.outputs import FOLDER_FORMATS
-from medrel.extraction.text_files import WORK_SUFFIX
 from medrel.files import StrPath, check_not_source
+from medrel.inputs.text_files import WORK_SUFFIX
+from medrel.outputs.writers import FOLDER_FORMATS
 
 
 class Destination:

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from medrel.annotator import Annotator
 from medrel.consistency import check_document
 from medrel.document import Document
 from medrel.errors import MedrelError, NoteError
 from medrel.extraction.chunks import annotate_chunk, chunks
-from medrel.extraction.columns import DEFAULT_ENCODING, ReadOptions
 from medrel.extraction.fit import NO_ENTITIES, check_entities, check_types
-from medrel.extraction.notes import BadNote, Item, Note, Source
-from medrel.extraction.sources import open_source
-from medrel.extraction.table import MedicationTable
-from medrel.extraction.table_records import arrow_batches, arrow_schema
+from medrel.inference.components import Annotator
+from medrel.inputs.columns import DEFAULT_ENCODING, ReadOptions
+from medrel.inputs.notes import BadNote, Item, Note, Source
+from medrel.inputs.sources import open_source
+from medrel.outputs.medications import MedicationTable
+from medrel.outputs.table_records import arrow_batches, arrow_schema
 from medrel.schema import Schema
 
 Notes = Iterable[str | Document] | str | os.PathLike[str]
@@ -52,7 +52,7 @@ class Extractor:
         hub_dir: str | Path | None = None,
     ) -> "Extractor":
         """Each model is a folder, or a `name` or `name@revision` in the local hub."""
-        from medrel.loading import load_model  # This imports torch.
+        from medrel.models.loading import load_model  # This imports torch.
 
         entities = relations = None
         if entity_model is not None:

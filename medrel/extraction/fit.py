@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 
 from medrel.errors import MedrelError
-from medrel.extraction.notes import Item, Note
+from medrel.inputs.notes import Item, Note
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from medrel.errors import MedrelError
-from medrel.extraction.notes import BadNote, Item, Note
 from medrel.formats.jsonl import from_record, to_record
+from medrel.inputs.notes import BadNote, Item, Note
 
 logger = logging.getLogger(__name__)
 

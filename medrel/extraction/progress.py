@@ -5,7 +5,7 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from medrel.extraction.notes import BadNote, Item, Source, printable
+from medrel.inputs.notes import BadNote, Item, Source, printable
 
 LOG_SECONDS = 60
 """A log file gets a line this often, in place of the bar."""

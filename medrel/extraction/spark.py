@@ -16,13 +16,13 @@ from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.extraction.batch import models_fingerprint
 from medrel.extraction.chunks import chunks
-from medrel.extraction.columns import ReadOptions, choose_columns, output_names
 from medrel.extraction.extractor import Extractor
 from medrel.extraction.fit import NO_ENTITIES
-from medrel.extraction.notes import BadNote, Item, Note
-from medrel.extraction.table import ID_COLUMN, MedicationTable
-from medrel.extraction.table_records import finding_fields, finding_rows
 from medrel.formats.jsonl import from_record, to_record
+from medrel.inputs.columns import ReadOptions, choose_columns, output_names
+from medrel.inputs.notes import BadNote, Item, Note
+from medrel.outputs.medications import ID_COLUMN, MedicationTable
+from medrel.outputs.table_records import finding_fields, finding_rows
 
 _STRING, _SCORE = pa.string(), ("score", pa.float64())
 _ENTITY = [("id", _STRING), ("type", _STRING), ("spans", pa.list_(pa.list_(pa.int32()))), _SCORE]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from medrel.published import ADE_AND_REASON, OVERALL
 from medrel.schema import Schema
 from medrel.scoring.significance import Comparison
+from medrel.study.published import ADE_AND_REASON, OVERALL
 
 Results = Mapping[str, Any]
 """A run's `all_results.json`."""

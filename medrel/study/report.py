@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from medrel import published
 from medrel.files import atomic_file
 from medrel.markdown import markdown_table
 from medrel.scoring.significance import Difference, error_rate_reduction
+from medrel.study import published
 from medrel.study.outcome import SYSTEMS, Outcome, length_name
 from medrel.study.plots import plot_lengths, plot_seeds
 

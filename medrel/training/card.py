@@ -7,7 +7,7 @@ from typing import Any
 import medrel
 from medrel.limits import MAX_NOTE_CHARACTERS
 from medrel.markdown import card_template
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 from medrel.training.results import STAGE_NAMES, score_rows
 
 

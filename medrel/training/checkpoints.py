@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from medrel.errors import MedrelError
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 
 _FIXED_ON_RESUME = (
     *("model_type", "schema", "reach", "encoder", "sampler", "split_seed", "training_notes"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from medrel.document import Document
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 from medrel.scoring import Counts, score_documents
 from medrel.scoring.metric_inputs import to_metric_row
 

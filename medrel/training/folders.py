@@ -6,7 +6,7 @@ from pathlib import Path
 
 from medrel.errors import MedrelError
 from medrel.files import private_folder
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 from medrel.training.checkpoints import last_checkpoint
 from medrel.training.results import RESULTS
 

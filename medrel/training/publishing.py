@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from medrel import hub
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 from medrel.training.flags import RunArguments
 
 

@@ -10,7 +10,7 @@ from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.files import atomic_file
 from medrel.formats import write_documents
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 from medrel.tables import print_table
 
 RESULTS = "all_results.json"

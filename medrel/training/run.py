@@ -10,12 +10,12 @@ from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback, set_seed
 
 from medrel import hub
-from medrel.configs import Task
 from medrel.document import Document
 from medrel.errors import MedrelError, failing_as
 from medrel.files import atomic_file, private_folder
-from medrel.model import NoteModel
-from medrel.pretrained import Pretrained
+from medrel.models.base import NoteModel
+from medrel.models.configs import Task
+from medrel.models.pretrained import Pretrained
 from medrel.schema import Schema
 from medrel.training import folders
 from medrel.training.card import model_card

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from medrel import hub
-from medrel.configs import Task
-from medrel.encoder_model import EncoderModel
 from medrel.errors import MedrelError
-from medrel.loading import config_class_of, load_model
-from medrel.model import NoteModel
-from medrel.pretrained import Pretrained
-from medrel.quiet import quiet_transformers
+from medrel.models.base import NoteModel
+from medrel.models.configs import Task
+from medrel.models.encoder_model import EncoderModel
+from medrel.models.loading import config_class_of, load_model
+from medrel.models.pretrained import Pretrained
+from medrel.models.quiet import quiet_transformers
 from medrel.training.flags import RunArguments
 
 PAPER_ENCODER = "google-bert/bert-base-uncased"

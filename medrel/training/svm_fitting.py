@@ -17,14 +17,14 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import SVC
 from torch import Tensor
 
-from medrel.configs import SvmConfig
 from medrel.document import Document
-from medrel.pieces import Flags, Indices
-from medrel.relations.candidates import gold_labels
-from medrel.relations.svm import SvmModel
-from medrel.relations.svm_features import NearbyPairs
+from medrel.inference.candidates import gold_labels
+from medrel.models.baselines.svm import SvmModel
+from medrel.models.baselines.svm_features import NearbyPairs
+from medrel.models.baselines.vocabulary import Vocabulary, common_words
+from medrel.models.configs import SvmConfig
 from medrel.schema import Schema
-from medrel.vocabulary import Vocabulary, common_words
+from medrel.text.tokens import Flags, Indices
 
 _PAPER_WORD_THRESHOLD = 500
 _MADE_TRAINING_RELATIONS = 23_048

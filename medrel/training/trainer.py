@@ -14,7 +14,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.model import NoteModel
+from medrel.models.base import NoteModel
 
 
 class NoteTrainer(Trainer):

@@ -1,1 +1,0 @@
-"""Models that find the mentions in a note."""

@@ -1,5 +1,0 @@
-"""Self-contained pages on which to check annotations: one per note, and an index."""
-
-from medrel.extraction.review.pages import inline_html, write_review
-
-__all__ = ["inline_html", "write_review"]

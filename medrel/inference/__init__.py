@@ -1,0 +1,1 @@
+"""Running trained models with numpy and ONNX Runtime: folders, components and decoding."""

@@ -1,0 +1,139 @@
+"""The pairs of entities that a neural model is asked about."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import Protocol
+
+import numpy as np
+
+from medrel.document import Document, Relation
+from medrel.limits import check_candidate_count
+from medrel.schema import Schema
+from medrel.text.tokens import Flags, Indices, TokenizedNote
+
+Reach = Mapping[str, int]
+"""The longest pair, in word pieces, for each relation type."""
+
+PAIR_OVERHEAD = 6
+"""Four entity tags and the encoder's two special tokens."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Ordered pairs within one note, as positions in its `document.entities`."""
+
+    heads: Indices
+    tails: Indices
+    allowed: Flags
+    """[pairs, relation types]: the schema permits the type, and the pair is within its reach."""
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def __getitem__(self, rows: Indices | Flags | slice) -> "Candidates":
+        return Candidates(self.heads[rows], self.tails[rows], self.allowed[rows])
+
+
+class Positioned(Protocol):
+    """Where each of a note's entities starts and ends."""
+
+    @property
+    def starts(self) -> Indices: ...
+    @property
+    def ends(self) -> Indices: ...
+
+
+def pair_extents(note: Positioned, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
+    """Each pair's first word piece, and the one after its last."""
+    return (
+        np.minimum(note.starts[heads], note.starts[tails]),
+        np.maximum(note.ends[heads], note.ends[tails]),
+    )
+
+
+def pair_lengths(note: TokenizedNote, heads: Indices, tails: Indices) -> Indices:
+    starts, ends = pair_extents(note, heads, tails)
+    return ends - starts + PAIR_OVERHEAD
+
+
+def relation_lengths(note: TokenizedNote) -> Indices:
+    """The length of each of the note's own relations."""
+    return pair_lengths(note, *_arguments(note.document, note.document.relations))
+
+
+def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candidates:
+    """Every pair that the schema permits within reach, once, ordered by head and then tail."""
+    limits: dict[tuple[str, str], Indices] = defaultdict(
+        lambda: np.zeros(len(schema.relation_types), dtype=np.int64)
+    )
+    for column, relation in enumerate(schema.relation_types):
+        for types in relation.pairs:
+            limits[types][column] = reach[relation.name]
+    entities = note.document.entities
+    by_type: dict[str, list[int]] = defaultdict(list)
+    for position in np.argsort(note.starts, kind="stable").tolist():
+        by_type[entities[position].type].append(position)
+
+    none = np.zeros(0, dtype=np.int64)
+    found = [(none, none, np.zeros((0, len(schema.relation_types)), dtype=np.bool_))]
+    total = 0
+    for (head_type, tail_type), limit in limits.items():
+        if head_type not in by_type or tail_type not in by_type:
+            continue
+        heads, tails = np.array(by_type[head_type]), np.array(by_type[tail_type])
+        radius = limit.max() - PAIR_OVERHEAD
+        first = np.searchsorted(note.starts[tails], note.ends[heads] - radius, side="left")
+        last = np.searchsorted(note.starts[tails], note.starts[heads] + radius, side="right")
+        counts = np.maximum(last - first, 0)
+        total += int(counts.sum())
+        check_candidate_count(note.document, total)
+        heads, tails = np.repeat(heads, counts), tails[concatenated_ranges(first, counts)]
+        allowed = pair_lengths(note, heads, tails)[:, None] <= limit
+        keep = allowed.any(axis=1) & (heads != tails)
+        found.append((heads[keep], tails[keep], allowed[keep]))
+    candidates = Candidates(*(np.concatenate(column) for column in zip(*found, strict=True)))
+    return candidates[np.lexsort((candidates.tails, candidates.heads))]
+
+
+def concatenated_ranges(starts: Indices, counts: Indices) -> Indices:
+    """`range(start, start + count)` for each start and count, end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
+def first_mentions(document: Document) -> Indices:
+    """For each entity, the position of the first one with its type and spans."""
+    seen: dict[object, int] = {}
+    first = [seen.setdefault((e.type, e.spans), at) for at, e in enumerate(document.entities)]
+    return np.array(first, dtype=np.int64)
+
+
+def gold_labels(document: Document, candidates: Candidates, schema: Schema) -> Flags:
+    """[pairs, relation types]: the note's own relations. Repeats of a mention share them."""
+    columns = [[r for r in document.relations if r.type == name] for name in schema.relation_names]
+    return joined_by(document, candidates, columns)
+
+
+def joined_by(
+    document: Document, candidates: Candidates, groups: Sequence[Sequence[Relation]]
+) -> Flags:
+    """[pairs, groups]: whether a relation of the group joins the pair's mentions."""
+    numbers = first_mentions(document)
+
+    def keys(heads: Indices, tails: Indices) -> Indices:
+        return numbers[heads] * len(numbers) + numbers[tails]
+
+    pairs = keys(candidates.heads, candidates.tails)
+    joined = keys(*_arguments(document, chain.from_iterable(groups)))
+    found = np.zeros((len(candidates), len(groups)), dtype=np.bool_)
+    for column, (first, last) in enumerate(pairwise(accumulate(map(len, groups), initial=0))):
+        found[:, column] = np.isin(pairs, joined[first:last])
+    return found
+
+
+def _arguments(document: Document, relations: Iterable[Relation]) -> tuple[Indices, Indices]:
+    position = {entity.id: at for at, entity in enumerate(document.entities)}
+    ends = np.array([(position[r.head], position[r.tail]) for r in relations], dtype=np.int64)
+    heads, tails = ends.reshape(-1, 2).T
+    return heads, tails

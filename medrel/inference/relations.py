@@ -1,0 +1,44 @@
+"""From scored candidates to documents' relations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medrel.document import Document, Relation
+from medrel.inference.candidates import Candidates, gold_labels
+from medrel.schema import Schema
+from medrel.text.tokens import Flags
+
+Probabilities = NDArray[np.float32]
+
+
+def with_relations(
+    documents: Sequence[Document],
+    schema: Schema,
+    candidates: Sequence[Candidates],
+    probabilities: Probabilities,
+    chosen: Flags,
+) -> list[Document]:
+    """`probabilities` and `chosen` are [all notes' pairs, types]. Forbidden types never pass."""
+    names, linked, first = schema.relation_names, [], 0
+    for document, pairs in zip(documents, candidates, strict=True):
+        relations = tuple(
+            Relation(
+                type=names[column],
+                head=document.entities[pairs.heads[row]].id,
+                tail=document.entities[pairs.tails[row]].id,
+                score=round(float(probabilities[first + row, column]), 6),
+            )
+            for row, column in np.argwhere(chosen[first : first + len(pairs)] & pairs.allowed)
+        )
+        linked.append(replace(document, relations=relations))
+        first += len(pairs)
+    return linked
+
+
+def with_gold_relations(document: Document, schema: Schema, candidates: Candidates) -> Document:
+    """The note with those of its relations that are among the candidates."""
+    gold = gold_labels(document, candidates, schema)
+    return with_relations([document], schema, [candidates], gold.astype(np.float32), gold)[0]

@@ -1,0 +1,1 @@
+"""Raw notes: text files, tables and DataFrames."""

@@ -1,0 +1,1 @@
+"""The papers' models: the pair model, the SVM and the BiLSTM-CRF."""

@@ -1,0 +1,93 @@
+"""What each kind of model folder says about itself in `config.json`."""
+
+from importlib import import_module
+from typing import Any, ClassVar, Literal
+
+from transformers import AutoConfig, PreTrainedConfig
+
+FORMAT_VERSION = 1
+Task = Literal["entities", "relations"]
+
+
+class MedrelConfig(PreTrainedConfig):
+    task: ClassVar[Task]
+    implementation: ClassVar[str]
+    """The module that defines and registers the model."""
+
+    format_version: int = FORMAT_VERSION
+    schema: dict[str, Any] | None = None
+    provenance: dict[str, Any] | None = None
+    """The corpus, base encoder, sampler and seeds that it was trained with."""
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # AutoModel reads the config first, so a model need not be imported before this.
+        import_module(cls.implementation)
+        return super().from_dict(config_dict, **kwargs)
+
+
+class EncoderConfig(MedrelConfig):
+    transformer: dict[str, Any] | None = None
+    special_ids: list[int] | None = None
+    longest_sequence: int = 512
+    runtime: str = "torch"
+    """Or, once exported, "onnx" or "onnx-int8"."""
+
+
+class PairConfig(EncoderConfig):
+    model_type = "medrel-pair"
+    task = "relations"
+    implementation = "medrel.models.baselines.pair"
+
+    reach: dict[str, int] | None = None
+
+
+class SharedConfig(EncoderConfig):
+    model_type = "medrel-shared"
+    task = "relations"
+    implementation = "medrel.models.shared.model"
+
+    reach: dict[str, int] | None = None
+    window: int = 96
+    threshold: float = 0.4
+    calibration: list[float] | None = None
+
+
+class SvmConfig(MedrelConfig):
+    model_type = "medrel-svm"
+    task = "relations"
+    implementation = "medrel.models.baselines.svm"
+
+    vocabulary_size: int = 0
+    classifiers: list[dict[str, Any]] | None = None
+
+
+class TaggerConfig(EncoderConfig):
+    model_type = "medrel-transformer"
+    task = "entities"
+    implementation = "medrel.models.tagger"
+
+    window: int = 256
+    threshold: float = 0.4
+
+
+class BilstmCrfConfig(MedrelConfig):
+    model_type = "medrel-bilstm-crf"
+    task = "entities"
+    implementation = "medrel.models.baselines.bilstm_crf"
+
+    vocabulary_sizes: dict[str, int] | None = None
+    word_size: int = 300
+    affix_size: int = 30
+    character_size: int = 50
+    character_lstm_size: int = 25
+    word_lstm_size: int = 50
+    dropout: float = 0.6
+
+
+CONFIGS: dict[str, type[MedrelConfig]] = {
+    config.model_type: config
+    for config in (PairConfig, SharedConfig, SvmConfig, TaggerConfig, BilstmCrfConfig)
+}
+for model_type, config in CONFIGS.items():
+    AutoConfig.register(model_type, config, exist_ok=True)

@@ -1,0 +1,104 @@
+"""A pretrained transformer that reads many sequences of unequal length with little padding."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from medrel.text.tokens import Flags, Indices
+
+PIECES_AT_ONCE = 32_768
+"""How much a model gathers, across notes, for one call of its encoder."""
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequences laid end to end, without the encoder's two special tokens.
+
+    A mark is a learned vector added to a piece: an entity tag, say. Marks have no spelling, so
+    nothing in a note can pass for one.
+    """
+
+    ids: Indices
+    marks: Flags
+    """[pieces, kinds of mark]"""
+    lengths: Indices
+
+    @classmethod
+    def join(cls, parts: Sequence["Sequences"]) -> "Sequences":
+        return cls(
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.marks for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(array) for name, array in vars(self).items()}
+
+
+class TextEncoder(nn.Module):
+    transformer: Any
+    """A `PreTrainedModel`, or the `OnnxTransformer` that replaces it."""
+
+    def __init__(self, transformer: Any, marks: int, special_ids: Sequence[int]):
+        super().__init__()
+        self.transformer = transformer
+        self.first_id, self.last_id = special_ids
+        self.marks = nn.Linear(marks, transformer.get_input_embeddings().embedding_dim, bias=False)
+
+    def forward(self, ids: Tensor, marks: Tensor, lengths: Tensor) -> Tensor:
+        """[pieces, hidden]: a vector for every piece, in the order given."""
+        vectors, positions = [], []
+        for _, hidden, inside, places in self._read(ids, marks, lengths):
+            vectors.append(hidden[inside])
+            positions.append(places[inside])
+        return torch.cat(vectors).index_select(0, torch.cat(positions).argsort())
+
+    def sequence_vectors(self, ids: Tensor, marks: Tensor, lengths: Tensor) -> Tensor:
+        """[sequences, hidden]: the vector of each sequence's first special token."""
+        groups = [
+            (rows, hidden[:, 0].clone()) for rows, hidden, *_ in self._read(ids, marks, lengths)
+        ]
+        rows, vectors = zip(*groups, strict=True)
+        return torch.cat(vectors).index_select(0, torch.cat(rows).argsort())
+
+    def _read(
+        self, ids: Tensor, marks: Tensor, lengths: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
+        """Encode similar lengths together; yield rows, vectors, real pieces and their positions."""
+        # One lookup serves all groups, because each lookup's gradient is as large as the table.
+        special = ids.new_tensor([self.first_id, self.last_id])
+        embedded = self.transformer.get_input_embeddings()(torch.cat([ids, special]))
+        embedded = embedded + self.marks(nn.functional.pad(marks, (0, 0, 0, 2)).to(embedded.dtype))
+        starts = lengths.cumsum(0) - lengths
+        sorted_lengths, order = lengths.sort(descending=True, stable=True)
+        widths = (sorted_lengths + 2).tolist()
+        for first, last in pairwise(_group_edges(widths, ids.device)):
+            rows = order[first:last]
+            steps = torch.arange(-1, widths[first] - 1, device=ids.device)
+            inside = (steps >= 0) & (steps < lengths[rows, None])
+            places = torch.where(inside, starts[rows, None] + steps, len(ids) + (steps >= 0))
+            hidden = self.transformer(
+                inputs_embeds=nn.functional.embedding(places, embedded),
+                attention_mask=(steps <= lengths[rows, None]).long(),
+            )[0].float()
+            yield rows, hidden, inside, places
+
+
+def _group_edges(widths: list[int], device: torch.device) -> list[int]:
+    """Cut descending widths wherever padding would cost more than another encoder call."""
+    most_pieces, most_padding = PIECES_AT_ONCE, 4096
+    if device.type == "cpu":  # Small groups stay within the cores' caches.
+        most_pieces, most_padding = 512 * max(2, torch.get_num_threads()), 40
+    edges, padding = [0], 0
+    for row, width in enumerate(widths[1:], start=1):
+        widest = widths[edges[-1]]
+        padding += widest - width
+        if padding > most_padding or (row - edges[-1] + 1) * widest > most_pieces:
+            edges.append(row)
+            padding = 0
+    return [*edges, len(widths)]

@@ -1,0 +1,95 @@
+"""One loader for every kind of trained model."""
+
+import json
+from pathlib import Path
+
+import torch
+from transformers import AutoModel
+
+from medrel import hub
+from medrel.errors import MedrelError, failing_as
+from medrel.models.base import NoteModel
+from medrel.models.configs import CONFIGS, FORMAT_VERSION, MedrelConfig, Task
+from medrel.models.encoder_model import EncoderModel
+from medrel.models.pretrained import check_tokenizer
+from medrel.models.quiet import quiet_transformers
+
+_SCRIPTS = {"entities": "run_ner.py", "relations": "run_relation.py"}
+
+
+def load_model(
+    name_or_path: str | Path,
+    task: Task | None = None,
+    *,
+    device: str | None = None,
+    hub_dir: str | Path | None = None,
+) -> NoteModel:
+    """Open a model folder or a model in the local hub. This never uses the network.
+
+    It runs on a GPU, with its encoder in half precision, where there is one.
+    """
+    folder = model_folder(name_or_path, hub_dir)
+    config_class = config_class_of(folder)
+    if config_class is None:
+        script = _SCRIPTS[task] if task else "run_relation.py or run_ner.py"
+        found = "a base encoder" if (folder / "config.json").exists() else "no config.json"
+        raise MedrelError(
+            f"{name_or_path} is not a trained medrel model: it holds {found}. "
+            f"Train one with {script}, or resume its training if that was interrupted."
+        )
+    if task not in (None, config_class.task):
+        raise MedrelError(f"{name_or_path} is a model for {config_class.task}, not for {task}")
+    model = _read_model(folder)
+    if isinstance(model, EncoderModel) and model.is_exported:
+        if device not in (None, "cpu"):
+            raise MedrelError(f"{name_or_path} was exported for CPUs, and cannot run on {device}")
+        return model
+    return _placed(model, device)
+
+
+def model_folder(name_or_path: str | Path, hub_dir: str | Path | None) -> Path:
+    folder = hub.resolve(str(name_or_path), "models", hub_dir)
+    if folder is None:
+        raise MedrelError(
+            f"{name_or_path} is neither a folder nor a model in the local hub. Give the "
+            "--output_dir of a training run, or a name from `medrel hub list`."
+        )
+    return folder
+
+
+def config_class_of(folder: Path) -> type[MedrelConfig] | None:
+    """The kind of medrel model in a folder, if it holds one."""
+    path = folder / "config.json"
+    if not path.is_file():
+        return None
+    try:
+        stored = json.loads(path.read_bytes())
+        model_type, version = str(stored.get("model_type")), stored.get("format_version", 0)
+        newer = model_type.startswith("medrel-") and version > FORMAT_VERSION
+    except (ValueError, AttributeError, TypeError) as error:
+        raise MedrelError(f"{path} is damaged: {error}") from error
+    if newer:
+        raise MedrelError(f"{folder} has model format {version}: upgrade medrel to open it")
+    return CONFIGS.get(model_type)
+
+
+def _read_model(folder: Path) -> NoteModel:
+    with failing_as(f"the model in {folder} is incomplete or damaged"), quiet_transformers():
+        model, report = AutoModel.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        )
+    if report["missing_keys"]:
+        raise MedrelError(f"{folder} lacks weights, such as {min(report['missing_keys'])}")
+    if isinstance(model, EncoderModel):
+        check_tokenizer(model.tokenizer, folder)
+    return model
+
+
+def _placed(model: NoteModel, device: str | None) -> NoteModel:
+    try:
+        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except (RuntimeError, AssertionError) as error:
+        raise MedrelError(f"cannot use the device {device}: {error}") from error
+    if isinstance(model, EncoderModel) and model.device.type == "cuda":
+        model.encoder.to(torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16)
+    return model

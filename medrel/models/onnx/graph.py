@@ -1,0 +1,93 @@
+"""Turning a model's transformer into an ONNX graph."""
+
+import logging
+import warnings
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from medrel.models.encoder_model import EncoderModel
+from medrel.models.onnx.runtime import GRAPH_FILE, OnnxTransformer, import_onnxruntime
+from medrel.models.quiet import quiet_transformers
+
+
+class _HiddenStates(nn.Module):
+    def __init__(self, transformer: PreTrainedModel):
+        super().__init__()
+        self.transformer = transformer
+
+    def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> Tensor:
+        hidden: Tensor = self.transformer(
+            inputs_embeds=inputs_embeds, attention_mask=attention_mask
+        )[0]
+        return hidden
+
+
+class _RowScaled(nn.Module):
+    """The same layer, on rows scaled to a like size. ONNX Runtime quantises all rows with one
+    scale, so a few large activations would otherwise cost the others their precision."""
+
+    def __init__(self, linear: nn.Linear):
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scale = rows.amax(-1, keepdim=True).clamp(min=0.2)
+        product = nn.functional.linear(rows / scale, self.linear.weight) * scale
+        return product if self.linear.bias is None else product + self.linear.bias
+
+
+def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> EncoderModel:
+    """A copy of `model` whose transformer is a graph, kept in `scratch` until it is saved."""
+    import_onnxruntime()
+    exported = deepcopy(model)
+    transformer, graph = exported.encoder.transformer, scratch / GRAPH_FILE
+    for name, layer in list(transformer.named_modules()):
+        # The layers that narrow again are those after an activation, where the outliers are.
+        if int8 and isinstance(layer, nn.Linear) and layer.in_features > layer.out_features:
+            transformer.set_submodule(name, _RowScaled(layer))
+    _trace(transformer, graph)
+    if int8:
+        _quantize(graph)
+    runtime = OnnxTransformer(transformer.config)
+    runtime.word_pieces = transformer.get_input_embeddings()
+    runtime.open(graph)
+    exported.encoder.transformer = runtime
+    exported.config.runtime = "onnx-int8" if int8 else "onnx"
+    return exported
+
+
+def _trace(transformer: Any, graph: Path) -> None:
+    transformer.set_attn_implementation("eager")
+    embeddings = torch.zeros(2, 8, transformer.get_input_embeddings().embedding_dim)
+    # With no padding in the example, the trace could leave the mask out.
+    mask = torch.tensor([[1] * 8, [1] * 5 + [0] * 3])
+    names = ["inputs_embeds", "attention_mask", "hidden_states"]
+    with warnings.catch_warnings(action="ignore"), quiet_transformers():
+        # The dynamo exporter is several times slower, and writes local paths into the graph.
+        torch.onnx.export(
+            _HiddenStates(transformer).eval(),
+            (embeddings, mask),
+            graph,
+            input_names=names[:2],
+            output_names=names[2:],
+            dynamic_axes={name: {0: "sequences", 1: "pieces"} for name in names},
+            dynamo=False,
+        )
+
+
+def _quantize(graph: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)
+    try:
+        # Full-range weights overflow the 16-bit sums of CPUs without VNNI.
+        quantize_dynamic(
+            graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+    finally:
+        logging.disable(logging.NOTSET)

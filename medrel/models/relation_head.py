@@ -1,0 +1,85 @@
+"""Scoring every pair of a block from one pass of the encoder."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu
+
+from medrel.models.shared.tagged_note import GAP_FEATURES
+
+_SIZE = 128
+
+
+class PairScorer(nn.Module):
+    """A pair reads its mentions and the text between and around them, then sees its rivals."""
+
+    def __init__(self, hidden_size: int, relation_types: int):
+        super().__init__()
+        self.dropout = nn.Dropout(0.1)
+        self.as_head = nn.Linear(2 * hidden_size, 2 * _SIZE)
+        self.as_tail = nn.Linear(2 * hidden_size, 2 * _SIZE)
+        self.product = nn.Linear(_SIZE, _SIZE)
+        self.gap = nn.EmbeddingBag(GAP_FEATURES, _SIZE, mode="sum")
+        self.cues = nn.Linear(hidden_size, _SIZE)
+        self.between = nn.Linear(_SIZE, _SIZE)
+        self.outer_cues = nn.Linear(hidden_size, _SIZE)
+        self.around = nn.Linear(2 * _SIZE, _SIZE)
+        self.norm = nn.LayerNorm(_SIZE)
+        self.rivals = nn.Linear(4 * _SIZE, _SIZE)
+        self.output = nn.Linear(_SIZE, relation_types)
+        nn.init.normal_(self.gap.weight, std=0.1)
+        nn.init.constant_(self.output.bias, -2.5)
+
+    def forward(
+        self,
+        vectors: Tensor,
+        spans: Tensor,
+        margins: Tensor,
+        pairs: Tensor,
+        names: Tensor,
+        gaps: Tensor,
+    ) -> Tensor:
+        """[pairs, relation types] logits."""
+        (starts, ends), (heads, tails) = spans.T, pairs.T
+        vectors = self.dropout(vectors)
+        mentions = torch.cat([vectors[starts], range_max(vectors, starts, ends)], dim=1)
+        head, head_factor = self.as_head(mentions)[heads].chunk(2, dim=1)
+        tail, tail_factor = self.as_tail(mentions)[tails].chunk(2, dim=1)
+        gap = ends[pairs].amin(1), starts[pairs].amax(1)
+        between = self.between(range_max(self.cues(vectors), *gap))
+        outer = self.outer_cues(vectors)
+        before = range_max(outer, margins[pairs, 0].amin(1), starts[pairs].amin(1))
+        after = range_max(outer, ends[pairs].amax(1), margins[pairs, 1].amax(1))
+        context = self.gap(gaps) + between + self.around(torch.cat([before, after], dim=1)) / 2
+        alone = head + tail + self.product(head_factor * tail_factor) + context
+        alone = self.dropout(gelu(self.norm(alone)))
+
+        # A dose with a better drug nearby loses; a pair that another sentence repeats gains.
+        same_names = (names[heads] * len(names) + names[tails]).unique(return_inverse=True)[1]
+        rivals = [group_max(alone, groups) for groups in (heads, tails, same_names)]
+        logits: Tensor = self.output(alone + gelu(self.rivals(torch.cat([alone, *rivals], dim=1))))
+        return logits.float()
+
+
+def range_max(vectors: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+    """The maximum over each range of rows, or zeros for an empty one.
+
+    Two overlapping power-of-two ranges cover any range, so its length costs a pair nothing.
+    """
+    lengths = ends - starts
+    maxima = vectors.new_zeros(len(starts), vectors.shape[1])
+    width, longest = 1, int(lengths.max())
+    while width <= longest:
+        rows = ((lengths >= width) & (lengths < 2 * width)).nonzero().squeeze(1)
+        halves = vectors.index_select(0, starts[rows]), vectors.index_select(0, ends[rows] - width)
+        maxima.index_copy_(0, rows, torch.maximum(*halves))
+        if 2 * width <= longest:
+            vectors = torch.maximum(vectors[:-width], vectors[width:])
+        width *= 2
+    return maxima
+
+
+def group_max(vectors: Tensor, groups: Tensor) -> Tensor:
+    """For each row, the maximum over the rows of its group."""
+    maxima = vectors.new_zeros(int(groups.max()) + 1, vectors.shape[1])
+    index = groups[:, None].expand_as(vectors)
+    return maxima.scatter_reduce(0, index, vectors, "amax", include_self=False)[groups]

@@ -1,0 +1,1 @@
+"""The shared relation model, which encodes a passage once for all of its pairs."""

@@ -1,0 +1,164 @@
+"""The transformer tagger: each entity type is tagged on its own, so types may overlap."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from transformers import AutoModel
+
+from medrel.document import Document
+from medrel.inference.batching import batches_within
+from medrel.inference.mentions import Run, gold_runs, with_mentions, without_collisions
+from medrel.models.configs import TaggerConfig
+from medrel.models.encoder import PIECES_AT_ONCE, Sequences
+from medrel.models.encoder_model import EncoderModel
+from medrel.text.tokens import Flags, Indices, Pieces, plain_text_backend, split_into_pieces
+from medrel.text.windows import Breaks
+
+# A piece is outside, first or later in a mention; a fourth output says whether it is the last.
+_OUTSIDE, _FIRST, _LATER, _LAST = range(4)
+_IGNORED = -100
+_OVERLAP = 16
+_LONGEST_MENTION = 128
+_MASKED_SHARE = 0.05
+_SYMBOL = r"[^\w\s\x00-\x7f\u0300-\u036f]"
+# Tokenizers glue digits and emoji to words, yet a mention may end there.
+_CUTS = re.compile(rf"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<={_SYMBOL})|(?<=\S)(?={_SYMBOL})")
+
+
+@dataclass(frozen=True)
+class Window:
+    ids: Indices
+    marks: Flags
+    own: slice
+    """The pieces that this window answers for; the rest is its overlap with its neighbours."""
+    tags: Indices | None = None
+    """[pieces, types, 2]: the place in a mention, and whether the mention ends here."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Tagger(EncoderModel):
+    config_class = TaggerConfig
+    mark_count = 3
+    out_of_reach = "discontinuous, nested within their own type, or cut inside a word piece"
+
+    def make_head(self) -> nn.Module:
+        types = len(self.schema.entity_types)
+        output = nn.Linear(self.hidden_size, types * 4)
+        with torch.no_grad():
+            output.bias.view(types, 4)[:, _OUTSIDE] = 4.0
+        return nn.Sequential(nn.Dropout(0.1), output, nn.Unflatten(1, (types, 4)))
+
+    def forward(self, tags: Tensor, **sequences: Tensor) -> dict[str, Tensor]:
+        logits, (places, lasts) = self.head(self.encoder(**sequences)).float(), tags.unbind(2)
+        place_loss = nn.functional.cross_entropy(
+            logits[..., :_LAST].flatten(0, 1), places.flatten(), reduction="sum"
+        )
+        last_loss = nn.functional.binary_cross_entropy_with_logits(
+            logits[..., _LAST], lasts.float(), weight=places > _OUTSIDE, reduction="sum"
+        )
+        # A fixed divisor gives a piece the same weight in a short window as in a long one.
+        return {"loss": (place_loss + last_loss) / (len(sequences["lengths"]) * self.window)}
+
+    def examples(self, documents: Sequence[Document]) -> list[Window]:
+        windows: list[Window] = []
+        for document in documents:
+            pieces = self._pieces(document)
+            tags = np.zeros((len(pieces.ids), len(self.schema.entity_types), 2), dtype=np.int8)
+            for run in self._gold_runs(document, pieces):
+                tags[run.first : run.last, run.type, 0] = _LATER
+                tags[run.first, run.type, 0] = _FIRST
+                tags[run.last - 1, run.type, 1] = True
+            windows += self._windows(document, pieces, tags)
+        return windows
+
+    def collate(self, examples: Sequence[Window]) -> dict[str, Tensor]:
+        batch = _joined(examples)
+        hidden = torch.rand(len(batch["ids"])) < _MASKED_SHARE
+        batch["ids"] = batch["ids"].masked_fill(hidden, self.tokenizer.mask_token_id)
+        tags = np.concatenate([window.tags for window in examples])
+        return {**batch, "tags": torch.from_numpy(tags).long()}
+
+    def best_possible(self, documents: Sequence[Document]) -> list[Document]:
+        return [
+            with_mentions(d, pieces.offsets, self.schema.entity_types, self._gold_runs(d, pieces))
+            for d, pieces in zip(documents, map(self._pieces, documents), strict=True)
+        ]
+
+    def _gold_runs(self, document: Document, pieces: Pieces) -> list[Run]:
+        runs = gold_runs(document, pieces.offsets, self.schema.entity_types, types_overlap=True)
+        return [run for run in runs if run.last - run.first <= _LONGEST_MENTION]
+
+    def _pieces(self, document: Document) -> Pieces:
+        cuts = [match.start() for match in _CUTS.finditer(document.text)]
+        return split_into_pieces(document.text, cuts, plain_text_backend(self.tokenizer))
+
+    def _windows(
+        self, document: Document, pieces: Pieces, tags: NDArray | None = None
+    ) -> Iterator[Window]:
+        count, (starts, ends) = len(pieces.ids), pieces.offsets.T
+        breaks = Breaks.of(document.text, starts)
+        # Marks give back what tokenizers lose: line breaks, capitals and missing spaces.
+        marks = np.zeros((count, self.mark_count), dtype=np.bool_)
+        marks[breaks.lines[:-1], 0] = True
+        marks[:, 1] = [document.text[start : start + 1].isupper() for start in starts.tolist()]
+        marks[1:, 2] = starts[1:] == ends[:-1]
+        for first, last in breaks.windows(0, count, lambda: self.window - 2 * _OVERLAP):
+            seen = slice(max(first - _OVERLAP, 0), last + _OVERLAP)
+            own = slice(first - seen.start, last - seen.start)
+            own_tags = None
+            if tags is not None:
+                own_tags = np.full_like(tags[seen], _IGNORED)
+                own_tags[own] = tags[first:last]
+            yield Window(pieces.ids[seen], marks[seen], own, own_tags)
+
+    def _annotate(self, documents: Sequence[Document]) -> list[Document]:
+        types = self.schema.entity_types
+        pieces = [self._pieces(document) for document in documents]
+        windows = (w for d, p in zip(documents, pieces, strict=True) for w in self._windows(d, p))
+        found = [np.zeros((0, len(types), 2), dtype=np.float32)]
+        for batch in batches_within(windows, PIECES_AT_ONCE, len):
+            logits = self.head(self.encoder(**self.on_device(_joined(batch)))).float()
+            firsts, lasts = (
+                logits[..., :_LAST].softmax(2)[..., _FIRST],
+                logits[..., _LAST].sigmoid(),
+            )
+            parts = torch.stack([firsts, lasts], dim=2).cpu().split([len(w) for w in batch])
+            found += [part[w.own].numpy() for part, w in zip(parts, batch, strict=True)]
+        by_note = np.split(np.concatenate(found), np.cumsum([len(p.ids) for p in pieces])[:-1])
+        return [
+            with_mentions(document, p.offsets, types, _decode(chances, self.config.threshold))
+            for document, p, chances in zip(documents, pieces, by_note, strict=True)
+        ]
+
+
+def _joined(windows: Sequence[Window]) -> dict[str, Tensor]:
+    parts = [Sequences(window.ids, window.marks, np.array([len(window)])) for window in windows]
+    return Sequences.join(parts).tensors()
+
+
+def _decode(chances: NDArray[np.float32], threshold: float) -> list[Run]:
+    """A mention's probability: that it starts here, goes on, and then ends there."""
+    runs = []
+    for first, entity_type in np.argwhere(chances[..., 0] > threshold).tolist():
+        ends = chances[first : first + _LONGEST_MENTION, entity_type, 1].copy()
+        ends[len(chances) - first - 1 :] = 1.0
+        ends[1:] *= np.cumprod(1 - ends[:-1])
+        length = int(ends.argmax()) + 1
+        score = float(chances[first, entity_type, 0] * ends[length - 1])
+        if score > threshold:
+            runs.append(Run(first, first + length, entity_type, score))
+    runs.sort(key=lambda run: -run.score)
+    # A second type for the same words must be likelier than not, or it is only a second guess.
+    best = {run[:2]: run for run in reversed(runs)}
+    likely = (run for run in runs if run.score > 0.5 or best[run[:2]] is run)
+    return without_collisions(likely, types_overlap=True)
+
+
+AutoModel.register(TaggerConfig, Tagger, exist_ok=True)

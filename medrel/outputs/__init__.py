@@ -1,0 +1,1 @@
+"""Writing annotated notes: tables, standards and review pages."""

@@ -1,0 +1,129 @@
+"""Rendering the review pages."""
+
+import base64
+import hashlib
+import html
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from medrel.document import Document
+from medrel.files import atomic_file, atomic_folder, create_file
+from medrel.inputs.notes import Note
+from medrel.outputs.medications import MedicationTable, schema_of
+from medrel.outputs.review.comparison import Comparison, compare
+from medrel.outputs.review.view import NoteView
+from medrel.outputs.table_records import leading_cells
+from medrel.schema import is_ade_or_reason
+
+logger = logging.getLogger(__name__)
+
+INDEX = "index.html"
+Gold = Mapping[str, Document]
+
+
+def write_review(
+    notes: Iterable[Note],
+    dest: Path,
+    table: MedicationTable,
+    kept: Sequence[str] = (),
+    gold: Gold | None = None,
+) -> None:
+    """Write `index.html` and `note-1.html` onwards, holding one note at a time."""
+    with atomic_folder(dest) as folder, atomic_file(folder / INDEX) as index:
+        entries = _write_notes(notes, folder, table, kept, gold)
+        page = _template("index").generate(
+            entries=entries,
+            kept=kept,
+            table=table,
+            main_columns=list(filter(is_ade_or_reason, table.link_columns)),
+            has_gold=gold is not None,
+        )
+        index.writelines(page)
+
+
+def inline_html(document: Document) -> str:
+    """A note's page for Jupyter, in a frame that cannot reach the notebook or the network."""
+    view = NoteView(Comparison(document), MedicationTable(schema_of([document])))
+    page = _template("note").render(view=view, kept={}, number=None, gold=None)
+    return (
+        '<iframe sandbox="allow-scripts" title="Annotated note" '
+        'style="width: 100%; height: 32rem; border: 1px solid #ccc; resize: vertical" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
+    )
+
+
+def _write_notes(
+    notes: Iterable[Note],
+    folder: Path,
+    table: MedicationTable,
+    kept: Sequence[str],
+    gold: Gold | None,
+) -> Iterator[dict[str, Any]]:
+    """Write each note's page, and yield its entry in the index."""
+    uncompared: dict[str, int] = {}
+    for number, (note, following) in enumerate(pairwise(chain(notes, [None])), 1):
+        assert note is not None
+        comparison, state = _against_gold(note.document, gold)
+        view = NoteView(comparison, table)
+        _, *values = leading_cells(note, kept)
+        page = _template("note").render(
+            view=view,
+            kept=dict(zip(kept, values, strict=True)),
+            number=number,
+            is_last=following is None,
+            gold=state,
+        )
+        create_file(folder / f"note-{number}.html", page)
+        entry = {"id": note.document.id, "kept": values, **view.index_entry()}
+        if state == "compared":
+            entry |= {status: comparison.count(status) for status in ("missed", "spurious")}
+        elif state is not None:
+            uncompared[state] = uncompared.get(state, 0) + 1
+        yield entry
+    for state, count in uncompared.items():
+        logger.warning("notes not compared, because %s: %s", state, f"{count:,}")
+
+
+def _against_gold(document: Document, gold: Gold | None) -> tuple[Comparison, str | None]:
+    """The comparison, and "compared" or the reason why there is none."""
+    if gold is None:
+        return Comparison(document), None
+    if document.id not in gold:
+        return Comparison(document), "no gold note has the same id"
+    if gold[document.id].text.rstrip() != document.text.rstrip():
+        return Comparison(document), "the gold note's text differs"
+    return compare(document, gold[document.id]), "compared"
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    style, script = (
+        files(__package__).joinpath(file).read_text("utf-8") for file in ("page.css", f"{name}.js")
+    )
+    policy = (
+        f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
+    return environment.get_template(f"{name}.jinja")
+
+
+def _hash(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

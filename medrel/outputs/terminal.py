@@ -1,0 +1,29 @@
+"""A note's medication table, for reading in a terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from medrel.inputs.notes import Note, printable
+from medrel.outputs.medications import MedicationTable
+
+
+def print_medications(note: Note, table: MedicationTable, console: Console) -> None:
+    """Only the filled columns. Cells are `Text`, so that a note's brackets are not markup."""
+    document = note.document
+    kept = (f"{name}: {value}" for name, value in note.kept.items())
+    heading = Text(printable("  ".join([document.id, *kept])), style="bold")
+    rows = [table.cells(document, row) for row in table.rows(document)]
+    if not rows:
+        console.print(heading, "nothing found", sep=": ")
+        return
+    columns = [column for column in table.columns if any(column in row for row in rows)]
+    grid = Table(box=box.SQUARE, show_lines=True)
+    for column in columns:
+        grid.add_column(Text(printable(column)), overflow="fold")
+    for row in rows:
+        cells = (row.get(column, ()) for column in columns)
+        grid.add_row(*(Text("\n".join(printable(text) for text, _ in cell)) for cell in cells))
+    console.print(heading)
+    console.print(grid)

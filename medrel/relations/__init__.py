@@ -1,1 +1,0 @@
-"""Models that link the entities of a note."""
