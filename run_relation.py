@@ -9,7 +9,7 @@ from medrel.errors import MedrelError, exit_on_error
 from medrel.files import public_name
 from medrel.models.base import NoteModel
 from medrel.models.baselines.pair import PairModel
-from medrel.models.relation_model import NeuralLinker
+from medrel.models.relation_model import RelationModel
 from medrel.models.shared.model import SharedModel
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
@@ -17,7 +17,7 @@ from medrel.training.run import Run
 from medrel.training.svm_fitting import fit_svm
 from metrics import load_metric
 
-ENCODER_MODELS: dict[str, type[NeuralLinker]] = {"pair": PairModel, "shared": SharedModel}
+ENCODER_MODELS: dict[str, type[RelationModel]] = {"pair": PairModel, "shared": SharedModel}
 DEFAULT_SAMPLERS = {"pair": "edge", "shared": "all"}
 LONGEST_SHARED = 2048
 """The most that an inferred reach may be; the shared model itself has no limit."""
@@ -53,7 +53,7 @@ class RelationArguments(RunArguments):
         "Which negatives to train on. Default: edge for pair, all for shared.",
         choices=["edge", "random", "all"],
     )
-    max_seq_length: int | None = flag("The longest pair in word pieces, for every relation type.")
+    max_seq_length: int | None = flag("The longest pair in tokens, for every relation type.")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -71,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         examples = None
         if trained is not None and not run.args.do_train:
             model = trained
-            if isinstance(model, NeuralLinker) and arguments.max_seq_length is not None:
+            if isinstance(model, RelationModel) and arguments.max_seq_length is not None:
                 own = replace(corpus, schema=model.schema)
                 model.set_reach(choose_reach(own, model.tokenizer, arguments.max_seq_length))
         elif not any(document.relations for document in run.training_notes):

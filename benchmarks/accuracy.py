@@ -9,9 +9,9 @@ from benchmarks.nearest import link_to_nearest
 from benchmarks.runs import BASELINE_SEEDS, ENTITY_SYSTEMS, LENGTH, SEEDS, Runs, f1
 from data_builders import load_corpus
 from medrel import Document, Extractor
+from medrel.display import markdown_table
 from medrel.formats import read_documents
 from medrel.inference.candidates import relation_lengths
-from medrel.markdown import markdown_table
 from medrel.scoring import Counts, exact_relation_keys, score_documents
 from medrel.study.outcome import SYSTEMS, Spread
 from medrel.text.tokens import TokenizedNote, tokenize_notes

@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.synthetic import generate_corpus
+from medrel.display import markdown_table
 from medrel.formats import write_documents
-from medrel.markdown import markdown_table
 
 SMALL, MADE_SIZE = 11, 1_100
 SIZES = (SMALL, MADE_SIZE, 10 * MADE_SIZE)

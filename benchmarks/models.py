@@ -12,7 +12,7 @@ from benchmarks.growth import MADE_SIZE, SIZES, SMALL, Column, growth_table
 from benchmarks.meter import timed, usage
 from benchmarks.runs import LENGTH, Runs
 from medrel import Extractor
-from medrel.markdown import markdown_table
+from medrel.display import markdown_table
 from medrel.training.starting_point import SMALL_ENCODER
 
 _ONE_EPOCH = "--do_train --num_train_epochs 1 --eval_strategy no --save_strategy no"

@@ -12,7 +12,7 @@ from benchmarks.meter import timed
 from benchmarks.runs import LENGTH, Runs, f1
 from medrel import Document, Extractor
 from medrel.cli.main import main as medrel
-from medrel.markdown import markdown_table
+from medrel.display import markdown_table
 from medrel.models.encoder_model import EncoderModel
 from medrel.models.loading import load_model
 from medrel.study.outcome import SYSTEMS

@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--data_dir", help="the corpus; without it, made and n2c2 use the bundled sample")
     add("--output_dir", type=Path, help="a new folder, or an earlier dataset's")
     add("--tokenizer_name", default=DEFAULT_TOKENIZER, help="default: %(default)s")
-    add("--max_seq_length", type=int, help="the reach of every relation type, in word pieces")
+    add("--max_seq_length", type=int, help="the reach of every relation type, in tokens")
     add("--seed", type=int, help="for validation notes and negatives; default: 42")
     add("--push_to_hub", action="store_true", help="publish to the local hub")
     add("--hub_dataset_id", help="its name there; default: made-dataset, n2c2-sample and so on")

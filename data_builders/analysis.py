@@ -7,9 +7,9 @@ import numpy as np
 
 from data_builders.corpus import Corpus
 from data_builders.statistics import SAMPLE_TITLES, PartCounts, Statistics, longest_of, share_within
+from medrel.display import print_table
 from medrel.study import published
 from medrel.study.published import Lengths, PairCounts
-from medrel.tables import print_table
 from medrel.text.tokens import Indices
 
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -38,7 +38,7 @@ def print_analysis(corpus: Corpus, statistics: Statistics) -> None:
     for figure, samples in statistics.lengths.items():
         longest = longest_of(samples)
         limits = np.linspace(0, longest, _PLOT_WIDTH).astype(np.int64)
-        print(f"Share of {figure.title} up to each length, from 0 to {longest} word pieces")
+        print(f"Share of {figure.title} up to each length, from 0 to {longest} tokens")
         for name, lengths in samples.items():
             heights = (round(share * (len(_BARS) - 1)) for share in share_within(lengths, limits))
             print(f"{SAMPLE_TITLES[name]:<13}{''.join(_BARS[height] for height in heights)}")
@@ -77,7 +77,7 @@ def _length_table(
         ours = Lengths(float(found.mean()), float(found.std()), float(np.median(found)), found[-1])
         beside = _length_cells(paper[name]) if paper else []
         rows.append([SAMPLE_TITLES[name], f"{len(found):,}", *_length_cells(ours), *beside])
-    return Table(f"Lengths of {title} in the train split, in word pieces.", headings, rows)
+    return Table(f"Lengths of {title} in the train split, in tokens.", headings, rows)
 
 
 def _length_cells(lengths: Lengths) -> list[str]:

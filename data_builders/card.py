@@ -12,7 +12,7 @@ from matplotlib import figure as plots
 from data_builders.analysis import tables
 from data_builders.corpus import Corpus
 from data_builders.statistics import SAMPLE_TITLES, Figure, Statistics, longest_of, share_within
-from medrel.markdown import card_template
+from medrel.display import card_template
 from medrel.text.tokens import Indices
 
 _LINES = {"positive": ("#0072B2", "-"), "negative": ("#D55E00", "--"), "edge": ("#009E73", "-.")}
@@ -59,7 +59,7 @@ def _plot(figure: Figure, samples: Mapping[str, Indices]) -> plots.Figure:
         axes.plot(limits, shares, style, color=colour, label=SAMPLE_TITLES[name])
     axes.set(
         title=f"Lengths of {figure.title}",
-        xlabel="Length in word pieces",
+        xlabel="Length in tokens",
         ylabel="Cumulative share",
         xlim=(0, limits[-1]),
         ylim=(0, 1.02),

@@ -11,9 +11,8 @@ from data_builders.corpus import Notes
 from data_builders.folders import describe_contents, leads_down, read_notes, visible
 from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.files import note_id_of
+from medrel.files import is_hidden, note_id_of
 from medrel.formats.archives import is_archive, unpacked
-from medrel.listing import is_hidden
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from pathlib import Path
 from data_builders.corpus import Notes
 from medrel.document import Document
 from medrel.errors import MedrelError
+from medrel.files import is_hidden
 from medrel.formats import read_documents
 from medrel.formats.archives import is_archive, unpacked
-from medrel.listing import is_hidden
 
 _PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -38,7 +38,7 @@ def choose_reach(
         if max_seq_length < _SHORTEST:
             raise MedrelError(
                 f"--max_seq_length {max_seq_length} leaves no room for a pair, which takes at "
-                f"least {_SHORTEST} word pieces with its tags"
+                f"least {_SHORTEST} tokens with its tags"
             )
         return dict.fromkeys(corpus.schema.relation_names, max_seq_length)
     # A stored reach was cut at LONGEST, so it cannot answer for a model that reads further.

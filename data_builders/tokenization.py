@@ -35,7 +35,7 @@ def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTo
 def tokenize_each(
     documents: Iterable[Document], tokenizer: PreTrainedTokenizerBase
 ) -> Iterator[TokenizedNote]:
-    """One note at a time, so that a corpus's word pieces are never all in memory."""
+    """One note at a time, so that a corpus's tokens are never all in memory."""
     for document in documents:
         yield from tokenize_notes([document], tokenizer)
 

@@ -1,11 +1,11 @@
-"""Private files that appear whole or not at all, and file names for note ids."""
+"""Files on disk: listing them, writing them whole and private, and naming them after notes."""
 
 import hashlib
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -127,3 +127,25 @@ def note_id_of(file_name: str) -> str:
 
 def _percent_encoded(character: str) -> str:
     return "%2E" if character == "." else quote(character, safe="", errors="surrogatepass")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def visible_files(root: Path, skip_folder: Callable[[str], bool] = is_hidden) -> Iterator[str]:
+    """Paths from `root`, at any depth. A folder that links lead to twice is listed once."""
+    visited: set[Path] = set()
+    for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
+        real = Path(folder).resolve()
+        if real in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not skip_folder(name))
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        yield from (prefix + name for name in sorted(names) if not is_hidden(name))
+
+
+def _raise(error: OSError) -> None:
+    raise error

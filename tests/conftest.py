@@ -45,9 +45,9 @@ def tiny_encoder(tmp_path_factory):
     text = " ".join(note.text for note in load_sample("n2c2")["train"]).lower()
     words = Counter(word for word, _ in BertPreTokenizer().pre_tokenize_str(text))
     characters = string.ascii_lowercase + string.digits
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *string.punctuation]
-    pieces += [f"##{character}" for character in characters] + sorted(words)
-    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *string.punctuation]
+    tokens += [f"##{character}" for character in characters] + sorted(words)
+    vocabulary = {token: number for number, token in enumerate(dict.fromkeys(tokens))}
     folder = tmp_path_factory.mktemp("tiny-bert")
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     torch.manual_seed(0)
@@ -58,7 +58,7 @@ def tiny_encoder(tmp_path_factory):
         "num_attention_heads": 2,
     }
     encoder = BertModel(BertConfig(vocab_size=len(vocabulary), num_hidden_layers=1, **sizes))
-    # As in a pretrained encoder, a piece's identity should outweigh its position.
+    # As in a pretrained encoder, a token's identity should outweigh its position.
     torch.nn.init.normal_(encoder.get_input_embeddings().weight)
     encoder.save_pretrained(folder)
     return folder

@@ -25,11 +25,11 @@ WIDE = dict.fromkeys(SCHEMA.relation_names, 10**6)
 
 
 def labelled(document, reach=WIDE):
-    """Each character is a word piece."""
-    pieces = np.arange(len(document.text))
+    """Each character is a token."""
+    tokens = np.arange(len(document.text))
     starts = np.array([entity.start for entity in document.entities], dtype=np.int64)
     ends = np.array([entity.end for entity in document.entities], dtype=np.int64)
-    return label_pairs(TokenizedNote(document, pieces, pieces, starts, ends), SCHEMA, reach)
+    return label_pairs(TokenizedNote(document, tokens, tokens, starts, ends), SCHEMA, reach)
 
 
 def note(letters, *links, id="n"):

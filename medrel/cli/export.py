@@ -59,13 +59,13 @@ def run(args: Namespace) -> int:
 
 
 def _notes(source: str | None, model: "EncoderModel") -> list[Document]:
+    from medrel.document import Document
     from medrel.inputs.columns import ReadOptions
-    from medrel.inputs.notes import Note
     from medrel.inputs.sources import open_source
     from medrel.models.onnx.agreement import probe_notes
 
     if source is None:
         return probe_notes(model.schema)
     with open_source(source, ReadOptions(), entities=model.config.task == "relations") as opened:
-        notes = (item.document for item in opened.items if isinstance(item, Note))
+        notes = (item for item in opened.items if isinstance(item, Document))
         return list(islice(notes, NOTES_CHECKED))

@@ -109,9 +109,9 @@ def _model_folders(args: Namespace) -> list[Path | None]:
 def _print_tables(args: Namespace, extractor: Extractor, source: Source) -> int:
     from rich.console import Console
 
+    from medrel.document import Document
     from medrel.extraction.chunks import chunks
     from medrel.extraction.progress import Tally
-    from medrel.inputs.notes import Note
     from medrel.outputs.medications import MedicationTable
     from medrel.outputs.terminal import print_medications
 
@@ -120,7 +120,7 @@ def _print_tables(args: Namespace, extractor: Extractor, source: Source) -> int:
     for chunk in chunks(source.items):
         for result in extractor.annotate(chunk):
             tally.add(result)
-            if isinstance(result, Note):
+            if isinstance(result, Document):
                 print_medications(result, table, console)
     if tally.done + tally.reported != 1:
         tally.say(tally.summary())

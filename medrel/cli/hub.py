@@ -12,7 +12,7 @@ def run(args: argparse.Namespace) -> int:
     from rich.filesize import decimal
 
     from medrel import hub
-    from medrel.tables import print_table
+    from medrel.display import print_table
 
     folder = hub.hub_folder(args.hub_dir)
     entries = hub.list_entries(folder)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from medrel.document import Document, check_note_size
 from medrel.errors import NoteError
 from medrel.inference.components import Annotator
-from medrel.inputs.notes import BadNote, Item, Note, is_unicode
-from medrel.limits import check_note_size
+from medrel.inputs.notes import BadNote, Item, is_unicode
 
 CHUNK_CHARACTERS = 200_000
 CHUNK_NOTES = 2_000
@@ -17,7 +17,7 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
     size = 0
     for item in items:
         chunk.append(item)
-        size += len(item.document.text) if isinstance(item, Note) else 0
+        size += len(item.text) if isinstance(item, Document) else 0
         if size >= CHUNK_CHARACTERS or len(chunk) >= CHUNK_NOTES:
             yield chunk
             chunk, size = [], 0
@@ -28,7 +28,7 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
 def annotate_chunk(models: Iterable[Annotator], items: Sequence[Item]) -> list[Item]:
     results = [_screened(item) for item in items]
     for model in models:
-        notes = {n: item for n, item in enumerate(results) if isinstance(item, Note)}
+        notes = {n: item for n, item in enumerate(results) if isinstance(item, Document)}
         for n, result in zip(notes, _apply(model, list(notes.values())), strict=True):
             results[n] = result
     return results
@@ -37,7 +37,7 @@ def annotate_chunk(models: Iterable[Annotator], items: Sequence[Item]) -> list[I
 def _screened(item: Item) -> Item:
     if isinstance(item, BadNote):
         return item
-    document = item.document
+    document = item
     try:
         check_note_size(document)
     except NoteError as error:
@@ -47,15 +47,15 @@ def _screened(item: Item) -> Item:
     return item
 
 
-def _apply(model: Annotator, notes: list[Note]) -> list[Item]:
+def _apply(model: Annotator, notes: list[Document]) -> list[Item]:
     """Annotate the notes together, halving the list to find any that the model refuses."""
     if not notes:
         return []
     try:
-        documents = model.annotate([note.document for note in notes])
+        documents = model.annotate(notes)
     except NoteError as error:
         if len(notes) == 1:
-            return [BadNote(notes[0].document.id, str(error))]
+            return [BadNote(notes[0].id, str(error))]
         middle = len(notes) // 2
         return _apply(model, notes[:middle]) + _apply(model, notes[middle:])
-    return [Note(document, note.kept) for document, note in zip(documents, notes, strict=True)]
+    return list(documents)

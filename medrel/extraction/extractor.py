@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from medrel.consistency import check_document
-from medrel.document import Document
+from medrel.document import Document, check_document
 from medrel.errors import MedrelError, NoteError
 from medrel.extraction.chunks import annotate_chunk, chunks
-from medrel.extraction.fit import NO_ENTITIES, check_entities, check_types
+from medrel.extraction.fit import check_entities, check_types
 from medrel.inference.components import Annotator
+from medrel.inference.loading import load_model
 from medrel.inputs.columns import DEFAULT_ENCODING, ReadOptions
-from medrel.inputs.notes import BadNote, Item, Note, Source
+from medrel.inputs.notes import NO_ENTITIES, BadNote, Item, Source
 from medrel.inputs.sources import open_source
 from medrel.outputs.medications import MedicationTable
 from medrel.outputs.table_records import arrow_batches, arrow_schema
@@ -52,8 +52,6 @@ class Extractor:
         hub_dir: str | Path | None = None,
     ) -> "Extractor":
         """Each model is a folder, or a `name` or `name@revision` in the local hub."""
-        from medrel.models.loading import load_model  # This imports torch.
-
         entities = relations = None
         if entity_model is not None:
             entities = load_model(entity_model, "entities", device=device, hub_dir=hub_dir)
@@ -86,8 +84,7 @@ class Extractor:
         unless `on_error` is given: then that is called with it, and the others go on.
         """
         with self._open(notes, ReadOptions(text_column, id_column, (), encoding)) as source:
-            for note in self._good_notes(source, on_error):
-                yield note.document
+            yield from self._good_notes(source, on_error)
 
     def table(
         self,
@@ -118,10 +115,10 @@ class Extractor:
         models = (self.entity_model, self.relation_model)
         return annotate_chunk((model for model in models if model is not None), items)
 
-    def _good_notes(self, source: Source, on_error: ErrorHandler | None) -> Iterator[Note]:
+    def _good_notes(self, source: Source, on_error: ErrorHandler | None) -> Iterator[Document]:
         for chunk in chunks(source.items):
             for result in self.annotate(chunk):
-                if isinstance(result, Note):
+                if isinstance(result, Document):
                     yield result
                 elif on_error is None:
                     raise NoteError(result.message)
@@ -153,7 +150,7 @@ class Extractor:
             return BadNote(str(number), f"note {number} is of type {kind}, not str or Document")
         if self.entity_model is None:
             raise MedrelError(f"plain text {NO_ENTITIES}")
-        return Note(Document(str(number), note))
+        return Document(str(number), note)
 
     def _own_document(self, given: Document) -> Item:
         """A caller's document, checked, without the annotations that the models replace."""
@@ -163,4 +160,4 @@ class Extractor:
         except NoteError as error:
             return BadNote(given.id, str(error))
         entities = tuple(replace(e, spans=tuple((a, b) for a, b in e.spans)) for e in entities)
-        return Note(Document(given.id, given.text, entities))
+        return Document(given.id, given.text, entities, meta=given.meta)

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator
 
+from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.inputs.notes import Item, Note
+from medrel.inputs.notes import NO_ENTITIES, Item
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)
-
-NO_ENTITIES = "has no entities to link. Add an entity model (--entity_model) to find them."
 
 
 def check_types(offered: Collection[str], schema: Schema, supplier: str) -> None:
@@ -33,9 +32,9 @@ def check_entities(items: Iterable[Item], schema: Schema) -> Iterator[Item]:
     types: set[str] = set()
     has_text = False
     for item in items:
-        if isinstance(item, Note):
-            types.update(entity.type for entity in item.document.entities)
-            has_text = has_text or bool(item.document.text.strip())
+        if isinstance(item, Document):
+            types.update(entity.type for entity in item.entities)
+            has_text = has_text or bool(item.text.strip())
         yield item
     if has_text and not types:
         raise MedrelError(f"the source {NO_ENTITIES}")

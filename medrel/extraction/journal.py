@@ -6,12 +6,14 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats.jsonl import from_record, to_record
-from medrel.inputs.notes import BadNote, Item, Note
+from medrel.inputs.notes import BadNote, Item
 
 logger = logging.getLogger(__name__)
 
@@ -88,8 +90,8 @@ class Journal:
                 try:
                     self._insert(item, result)
                 except sqlite3.IntegrityError:
-                    assert isinstance(result, Note)
-                    note_id = result.document.id
+                    assert isinstance(result, Document)
+                    note_id = result.id
                     result = BadNote(
                         note_id,
                         f"note {note_id} (number {len(self) + 1:,} in the source) has the id of an "
@@ -99,8 +101,8 @@ class Journal:
                 saved.append(result)
         return saved
 
-    def notes(self) -> Iterator[Note]:
-        return (item for item in self._results("NOT NULL") if isinstance(item, Note))
+    def notes(self) -> Iterator[Document]:
+        return (item for item in self._results("NOT NULL") if isinstance(item, Document))
 
     def bad_notes(self) -> Iterator[BadNote]:
         return (item for item in self._results("NULL") if isinstance(item, BadNote))
@@ -111,7 +113,7 @@ class Journal:
         return (_from_json(result) for (result,) in rows)
 
     def _insert(self, item: Item, result: Item) -> None:
-        note_id = json.dumps(result.document.id) if isinstance(result, Note) else None
+        note_id = json.dumps(result.id) if isinstance(result, Document) else None
         self._db.execute(
             "INSERT INTO results VALUES (NULL, ?, ?, ?)", (_digest(item), note_id, _to_json(result))
         )
@@ -120,14 +122,14 @@ class Journal:
 def _to_json(item: Item) -> str:
     if isinstance(item, BadNote):
         return json.dumps({"id": item.id, "message": item.message})
-    return json.dumps({"document": to_record(item.document), "kept": item.kept})
+    return json.dumps({"document": to_record(item), "kept": item.meta})
 
 
 def _from_json(text: str) -> Item:
     stored = json.loads(text)
     if "message" in stored:
         return BadNote(stored["id"], stored["message"])
-    return Note(from_record(stored["document"]), stored["kept"])
+    return replace(from_record(stored["document"]), meta=stored["kept"])
 
 
 def _digest(item: Item) -> bytes:

@@ -43,7 +43,7 @@ class Tally:
             self.say(f"error: {result.message}")
         else:
             self.done += 1
-            self.empty += not result.document.text.strip()
+            self.empty += not result.text.strip()
         seen = self.done + self.reported
         if self._bar.disable:
             if time.monotonic() - self._logged > LOG_SECONDS:

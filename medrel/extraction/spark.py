@@ -17,10 +17,9 @@ from medrel.errors import MedrelError
 from medrel.extraction.batch import models_fingerprint
 from medrel.extraction.chunks import chunks
 from medrel.extraction.extractor import Extractor
-from medrel.extraction.fit import NO_ENTITIES
 from medrel.formats.jsonl import from_record, to_record
 from medrel.inputs.columns import ReadOptions, choose_columns, output_names
-from medrel.inputs.notes import BadNote, Item, Note
+from medrel.inputs.notes import NO_ENTITIES, BadNote, Item
 from medrel.outputs.medications import ID_COLUMN, MedicationTable
 from medrel.outputs.table_records import finding_fields, finding_rows
 
@@ -137,8 +136,8 @@ class _Job:
             if isinstance(result, BadNote):
                 yield {"error": result.message}
             else:
-                rows = finding_rows(self.table, fields, result.document)
-                yield to_record(result.document) | {"medications": [tuple(row) for row in rows]}
+                rows = finding_rows(self.table, fields, result)
+                yield to_record(result) | {"medications": [tuple(row) for row in rows]}
 
 
 def _to_item(record: dict[str, Any]) -> Item:
@@ -148,12 +147,12 @@ def _to_item(record: dict[str, Any]) -> Item:
     try:
         text = (record["text"] or b"").decode()
         if "entities" in record:
-            return Note(from_record(record | {"text": text}))
+            return from_record(record | {"text": text})
     except UnicodeDecodeError:
         return BadNote(note_id, f"note {note_id} is not UTF-8 text")
     except MedrelError as error:
         return BadNote(note_id, str(error))
-    return Note(Document(note_id, text))
+    return Document(note_id, text)
 
 
 def _folder(name: str | Path | None, hub_dir: str | Path | None) -> Path | None:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from medrel.consistency import check_document
-from medrel.document import Document
+from medrel.document import Document, check_document
 from medrel.errors import MedrelError
 from medrel.files import StrPath
 from medrel.formats import bioc, brat, jsonl, made

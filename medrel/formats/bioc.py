@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, Json
 
-from medrel.document import Document
+from medrel.document import MAX_NOTE_CHARACTERS, Document
 from medrel.errors import MedrelError
 from medrel.files import atomic_file, note_id_of
 from medrel.formats import bioc_xml
@@ -18,7 +18,6 @@ from medrel.formats.offsets import Counting, countings
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Offset, Text, parse_json, validate
-from medrel.limits import MAX_NOTE_CHARACTERS
 
 _JSON_HEADER = '{"source": "medrel", "date": "", "key": "", "infons": {}, "documents": [\n'
 
@@ -93,7 +92,7 @@ def _layouts(segments: list[tuple[int, str]], where: str) -> Iterator[Layout]:
     for counting in countings("".join(text for _, text in segments)):
         if len(segments) > 1 and counting != Counting(counting.unit):
             continue
-        pieces, end, blank = [], 0, 0
+        tokens, end, blank = [], 0, 0
         for offset, text in segments:
             if offset < end:
                 if counting == Counting():
@@ -109,10 +108,10 @@ def _layouts(segments: list[tuple[int, str]], where: str) -> Iterator[Layout]:
                     "characters blank, which is the limit."
                 )
             gap = offset - end
-            pieces += ["\n".ljust(gap) if gap and end else " " * gap, text]
+            tokens += ["\n".ljust(gap) if gap and end else " " * gap, text]
             end = offset + counting.length(text)
         else:
-            yield "".join(pieces), counting
+            yield "".join(tokens), counting
 
 
 def _restored(text: str, characters: dict[int, str]) -> str:

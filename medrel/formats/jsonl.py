@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from medrel.consistency import check_document
-from medrel.document import Document, Entity, Relation
+from medrel.document import Document, Entity, Relation, check_document
 from medrel.errors import MedrelError
 from medrel.files import atomic_file
 from medrel.formats.assembly import CONTRADICTING
@@ -25,6 +24,8 @@ class _Entity(BaseModel, extra="allow"):
     spans: Annotated[tuple[tuple[Offset, Offset], ...], Field(min_length=1)]
     score: Score | None = None
     mismatched: bool | None = None
+    attributes: dict[Label, Label] | None = None
+    attribute_scores: dict[Label, Score] | None = None
 
 
 class _Relation(BaseModel, extra="allow"):
@@ -49,6 +50,7 @@ def to_record(document: Document) -> dict[str, Any]:
         "entities": [
             {"id": e.id, "type": e.type, "spans": [list(span) for span in e.spans]}
             | _optional(e.score, mismatched=e.mismatched)
+            | {n: dict(v) for n in ("attributes", "attribute_scores") if (v := getattr(e, n))}
             for e in document.entities
         ],
         "relations": [
@@ -108,7 +110,16 @@ def _optional(score: float | None, **flags: bool) -> dict[str, Any]:
 
 def _to_document(record: _Record, where: str) -> Document:
     entities = (
-        Entity(e.id, e.type, e.spans, e.score, bool(e.mismatched)) for e in record.entities or ()
+        Entity(
+            e.id,
+            e.type,
+            e.spans,
+            e.score,
+            bool(e.mismatched),
+            e.attributes or {},
+            e.attribute_scores or {},
+        )
+        for e in record.entities or ()
     )
     relations = (
         Relation(r.type, r.head, r.tail, r.score, bool(r.reversed)) for r in record.relations or ()

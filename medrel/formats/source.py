@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medrel.errors import MedrelError
-from medrel.files import StrPath, note_id_of
+from medrel.files import StrPath, note_id_of, visible_files
 from medrel.formats.archives import unpacked
 from medrel.formats.report import Report
-from medrel.listing import visible_files
 
 OnBadNote = Callable[[str, str], object]
 """Takes a note's id, and why it cannot be read."""

@@ -8,13 +8,12 @@ from typing import Protocol
 
 import numpy as np
 
-from medrel.document import Document, Relation
-from medrel.limits import check_candidate_count
+from medrel.document import Document, Relation, check_candidate_count
 from medrel.schema import Schema
 from medrel.text.tokens import Flags, Indices, TokenizedNote
 
 Reach = Mapping[str, int]
-"""The longest pair, in word pieces, for each relation type."""
+"""The longest pair, in tokens, for each relation type."""
 
 PAIR_OVERHEAD = 6
 """Four entity tags and the encoder's two special tokens."""
@@ -46,7 +45,7 @@ class Positioned(Protocol):
 
 
 def pair_extents(note: Positioned, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
-    """Each pair's first word piece, and the one after its last."""
+    """Each pair's first token, and the one after its last."""
     return (
         np.minimum(note.starts[heads], note.starts[tails]),
         np.maximum(note.ends[heads], note.ends[tails]),

@@ -18,5 +18,5 @@ class Annotator(Protocol):
 
         An entity model replaces the entities and clears the relations. A relation model keeps
         the entities and replaces the relations. Batches are filled across the documents. A
-        document past `medrel.limits` raises `NoteError`.
+        document past `medrel.document` raises `NoteError`.
         """

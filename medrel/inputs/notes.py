@@ -2,21 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import pyarrow as pa
 
 from medrel.document import Document
 
+NO_ENTITIES = "has no entities to link. Add an entity model (--entity_model) to find them."
+
 KeptTypes = Mapping[str, pa.DataType]
 """The columns carried through from an export, with the types that Parquet output gives them."""
-
-
-@dataclass(frozen=True, slots=True)
-class Note:
-    document: Document
-    kept: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """The kept columns' values, as JSON can hold them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +23,7 @@ class BadNote:
     """Says which note, and why. It holds no note text."""
 
 
-Item = Note | BadNote
+Item = Document | BadNote
 
 
 @dataclass(frozen=True)

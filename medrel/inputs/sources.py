@@ -11,19 +11,18 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, Literal, cast
 
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.errors import MedrelError
-from medrel.extraction.fit import NO_ENTITIES
 from medrel.files import StrPath
 from medrel.formats import detect_format, read_documents
 from medrel.formats.archives import unpacked
 from medrel.inputs.columns import ReadOptions
-from medrel.inputs.notes import BadNote, Item, Note, Source
+from medrel.inputs.notes import NO_ENTITIES, BadNote, Item, Source
 from medrel.inputs.tables.delimited import DelimitedExport, decoded, read_header
 from medrel.inputs.tables.json_lines import JsonLinesExport, parse_object
 from medrel.inputs.tables.parquet import MAGIC, ParquetExport
 from medrel.inputs.tables.reader import Export, export_source
 from medrel.inputs.text_files import files_in, folder_source, read_text
-from medrel.limits import MAX_NOTE_CHARACTERS
 
 STDIN = "-"
 Kind = Literal["delimited", "jsonl", "parquet"]
@@ -61,7 +60,7 @@ def _corpus_notes(path: Path, format: str) -> Generator[Item, None, None]:
     ):
         yield from bad
         bad.clear()
-        yield Note(document)
+        yield document
     yield from bad
 
 

@@ -4,12 +4,11 @@ import logging
 from pathlib import Path
 from typing import IO
 
-from medrel.document import Document
+from medrel.document import MAX_NOTE_CHARACTERS, Document
 from medrel.errors import MedrelError
+from medrel.files import is_hidden, visible_files
 from medrel.inputs.columns import ReadOptions
-from medrel.inputs.notes import BadNote, Item, Note, Source, is_unicode
-from medrel.limits import MAX_NOTE_CHARACTERS
-from medrel.listing import is_hidden, visible_files
+from medrel.inputs.notes import BadNote, Item, Source, is_unicode
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +37,7 @@ def read_text(file: IO[bytes], note_id: str, options: ReadOptions) -> Item:
         return BadNote(note_id, f"note {note_id} {options.decoding_advice()}")
     if not is_unicode(note_id):
         return BadNote(note_id, f"note {note_id} has a file name that is not valid text")
-    return Note(Document(note_id, text))
+    return Document(note_id, text)
 
 
 def files_in(folder: Path) -> list[str]:

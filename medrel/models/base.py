@@ -8,9 +8,8 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from medrel.document import Document
+from medrel.document import Document, check_note_size
 from medrel.inference.batching import batches_within
-from medrel.limits import check_note_size
 from medrel.models.quiet import quiet_transformers
 from medrel.schema import Schema
 

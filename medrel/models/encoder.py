@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from medrel.text.tokens import Flags, Indices
 
-PIECES_AT_ONCE = 32_768
+TOKENS_AT_ONCE = 32_768
 """How much a model gathers, across notes, for one call of its encoder."""
 
 
@@ -19,13 +19,13 @@ PIECES_AT_ONCE = 32_768
 class Sequences:
     """Sequences laid end to end, without the encoder's two special tokens.
 
-    A mark is a learned vector added to a piece: an entity tag, say. Marks have no spelling, so
+    A mark is a learned vector added to a token: an entity tag, say. Marks have no spelling, so
     nothing in a note can pass for one.
     """
 
     ids: Indices
     marks: Flags
-    """[pieces, kinds of mark]"""
+    """[tokens, kinds of mark]"""
     lengths: Indices
 
     @classmethod
@@ -51,7 +51,7 @@ class TextEncoder(nn.Module):
         self.marks = nn.Linear(marks, transformer.get_input_embeddings().embedding_dim, bias=False)
 
     def forward(self, ids: Tensor, marks: Tensor, lengths: Tensor) -> Tensor:
-        """[pieces, hidden]: a vector for every piece, in the order given."""
+        """[tokens, hidden]: a vector for every token, in the order given."""
         vectors, positions = [], []
         for _, hidden, inside, places in self._read(ids, marks, lengths):
             vectors.append(hidden[inside])
@@ -69,7 +69,7 @@ class TextEncoder(nn.Module):
     def _read(
         self, ids: Tensor, marks: Tensor, lengths: Tensor
     ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-        """Encode similar lengths together; yield rows, vectors, real pieces and their positions."""
+        """Encode similar lengths together; yield rows, vectors, real tokens and their positions."""
         # One lookup serves all groups, because each lookup's gradient is as large as the table.
         special = ids.new_tensor([self.first_id, self.last_id])
         embedded = self.transformer.get_input_embeddings()(torch.cat([ids, special]))
@@ -91,14 +91,14 @@ class TextEncoder(nn.Module):
 
 def _group_edges(widths: list[int], device: torch.device) -> list[int]:
     """Cut descending widths wherever padding would cost more than another encoder call."""
-    most_pieces, most_padding = PIECES_AT_ONCE, 4096
+    most_tokens, most_padding = TOKENS_AT_ONCE, 4096
     if device.type == "cpu":  # Small groups stay within the cores' caches.
-        most_pieces, most_padding = 512 * max(2, torch.get_num_threads()), 40
+        most_tokens, most_padding = 512 * max(2, torch.get_num_threads()), 40
     edges, padding = [0], 0
     for row, width in enumerate(widths[1:], start=1):
         widest = widths[edges[-1]]
         padding += widest - width
-        if padding > most_padding or (row - edges[-1] + 1) * widest > most_pieces:
+        if padding > most_padding or (row - edges[-1] + 1) * widest > most_tokens:
             edges.append(row)
             padding = 0
     return [*edges, len(widths)]

@@ -29,7 +29,7 @@ class EncoderModel(NoteModel):
     supports_gradient_checkpointing = True
     tokenizer: PreTrainedTokenizerBase
     fine_tunes_gently = True
-    """Word piece vectors stay fixed, lower layers learn more slowly, and new layers fast."""
+    """token vectors stay fixed, lower layers learn more slowly, and new layers fast."""
 
     def __init__(self, config: EncoderConfig, transformer: Any = None):
         super().__init__(config)
@@ -72,7 +72,7 @@ class EncoderModel(NoteModel):
         model.tokenizer = pretrained.tokenizer
         word_pieces = model.encoder.transformer.get_input_embeddings()
         nn.init.normal_(model.encoder.marks.weight, std=word_pieces.weight.std().item() / 2)
-        # Trained vectors for rare pieces overfit, and show which pieces the notes held.
+        # Trained vectors for rare tokens overfit, and show which tokens the notes held.
         word_pieces.requires_grad_(not cls.fine_tunes_gently)
         return model
 

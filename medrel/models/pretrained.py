@@ -26,7 +26,7 @@ class Pretrained:
 
     @property
     def longest_sequence(self) -> int:
-        """The most pieces that the encoder reads at once, special tokens included."""
+        """The most tokens that the encoder reads at once, special tokens included."""
         table = getattr(getattr(self.transformer, "embeddings", None), "position_embeddings", None)
         # RoBERTa numbers positions from after its padding index.
         reserved = getattr(table, "padding_idx", None)

@@ -9,7 +9,7 @@ from medrel.models.shared.tagged_note import GAP_FEATURES
 _SIZE = 128
 
 
-class PairScorer(nn.Module):
+class RelationHead(nn.Module):
     """A pair reads its mentions and the text between and around them, then sees its rivals."""
 
     def __init__(self, hidden_size: int, relation_types: int):

@@ -23,12 +23,12 @@ class NotePairs:
     """The candidates that count: all of them, except in training."""
 
 
-class NeuralLinker(EncoderModel):
+class RelationModel(EncoderModel):
     out_of_reach = "longer than their type's length limit, or outside the schema"
 
     @cached_property
     def brackets(self) -> list[int]:
-        """The word pieces that carry opening and closing tags."""
+        """The tokens that carry opening and closing tags."""
         return cast(list[int], self.tokenizer.convert_tokens_to_ids(["[", "]"]))
 
     def set_reach(self, reach: Reach) -> None:

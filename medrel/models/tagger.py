@@ -14,12 +14,12 @@ from medrel.document import Document
 from medrel.inference.batching import batches_within
 from medrel.inference.mentions import Run, gold_runs, with_mentions, without_collisions
 from medrel.models.configs import TaggerConfig
-from medrel.models.encoder import PIECES_AT_ONCE, Sequences
+from medrel.models.encoder import TOKENS_AT_ONCE, Sequences
 from medrel.models.encoder_model import EncoderModel
-from medrel.text.tokens import Flags, Indices, Pieces, plain_text_backend, split_into_pieces
+from medrel.text.tokens import Flags, Indices, Tokens, plain_text_backend, split_into_tokens
 from medrel.text.windows import Breaks
 
-# A piece is outside, first or later in a mention; a fourth output says whether it is the last.
+# A token is outside, first or later in a mention; a fourth output says whether it is the last.
 _OUTSIDE, _FIRST, _LATER, _LAST = range(4)
 _IGNORED = -100
 _OVERLAP = 16
@@ -35,9 +35,9 @@ class Window:
     ids: Indices
     marks: Flags
     own: slice
-    """The pieces that this window answers for; the rest is its overlap with its neighbours."""
+    """The tokens that this window answers for; the rest is its overlap with its neighbours."""
     tags: Indices | None = None
-    """[pieces, types, 2]: the place in a mention, and whether the mention ends here."""
+    """[tokens, types, 2]: the place in a mention, and whether the mention ends here."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -46,7 +46,7 @@ class Window:
 class Tagger(EncoderModel):
     config_class = TaggerConfig
     mark_count = 3
-    out_of_reach = "discontinuous, nested within their own type, or cut inside a word piece"
+    out_of_reach = "discontinuous, nested within their own type, or cut inside a token"
 
     def make_head(self) -> nn.Module:
         types = len(self.schema.entity_types)
@@ -63,19 +63,19 @@ class Tagger(EncoderModel):
         last_loss = nn.functional.binary_cross_entropy_with_logits(
             logits[..., _LAST], lasts.float(), weight=places > _OUTSIDE, reduction="sum"
         )
-        # A fixed divisor gives a piece the same weight in a short window as in a long one.
+        # A fixed divisor gives a token the same weight in a short window as in a long one.
         return {"loss": (place_loss + last_loss) / (len(sequences["lengths"]) * self.window)}
 
     def examples(self, documents: Sequence[Document]) -> list[Window]:
         windows: list[Window] = []
         for document in documents:
-            pieces = self._pieces(document)
-            tags = np.zeros((len(pieces.ids), len(self.schema.entity_types), 2), dtype=np.int8)
-            for run in self._gold_runs(document, pieces):
+            tokens = self._tokens(document)
+            tags = np.zeros((len(tokens.ids), len(self.schema.entity_types), 2), dtype=np.int8)
+            for run in self._gold_runs(document, tokens):
                 tags[run.first : run.last, run.type, 0] = _LATER
                 tags[run.first, run.type, 0] = _FIRST
                 tags[run.last - 1, run.type, 1] = True
-            windows += self._windows(document, pieces, tags)
+            windows += self._windows(document, tokens, tags)
         return windows
 
     def collate(self, examples: Sequence[Window]) -> dict[str, Tensor]:
@@ -87,22 +87,22 @@ class Tagger(EncoderModel):
 
     def best_possible(self, documents: Sequence[Document]) -> list[Document]:
         return [
-            with_mentions(d, pieces.offsets, self.schema.entity_types, self._gold_runs(d, pieces))
-            for d, pieces in zip(documents, map(self._pieces, documents), strict=True)
+            with_mentions(d, tokens.offsets, self.schema.entity_types, self._gold_runs(d, tokens))
+            for d, tokens in zip(documents, map(self._tokens, documents), strict=True)
         ]
 
-    def _gold_runs(self, document: Document, pieces: Pieces) -> list[Run]:
-        runs = gold_runs(document, pieces.offsets, self.schema.entity_types, types_overlap=True)
+    def _gold_runs(self, document: Document, tokens: Tokens) -> list[Run]:
+        runs = gold_runs(document, tokens.offsets, self.schema.entity_types, types_overlap=True)
         return [run for run in runs if run.last - run.first <= _LONGEST_MENTION]
 
-    def _pieces(self, document: Document) -> Pieces:
+    def _tokens(self, document: Document) -> Tokens:
         cuts = [match.start() for match in _CUTS.finditer(document.text)]
-        return split_into_pieces(document.text, cuts, plain_text_backend(self.tokenizer))
+        return split_into_tokens(document.text, cuts, plain_text_backend(self.tokenizer))
 
     def _windows(
-        self, document: Document, pieces: Pieces, tags: NDArray | None = None
+        self, document: Document, tokens: Tokens, tags: NDArray | None = None
     ) -> Iterator[Window]:
-        count, (starts, ends) = len(pieces.ids), pieces.offsets.T
+        count, (starts, ends) = len(tokens.ids), tokens.offsets.T
         breaks = Breaks.of(document.text, starts)
         # Marks give back what tokenizers lose: line breaks, capitals and missing spaces.
         marks = np.zeros((count, self.mark_count), dtype=np.bool_)
@@ -116,14 +116,14 @@ class Tagger(EncoderModel):
             if tags is not None:
                 own_tags = np.full_like(tags[seen], _IGNORED)
                 own_tags[own] = tags[first:last]
-            yield Window(pieces.ids[seen], marks[seen], own, own_tags)
+            yield Window(tokens.ids[seen], marks[seen], own, own_tags)
 
     def _annotate(self, documents: Sequence[Document]) -> list[Document]:
         types = self.schema.entity_types
-        pieces = [self._pieces(document) for document in documents]
-        windows = (w for d, p in zip(documents, pieces, strict=True) for w in self._windows(d, p))
+        tokens = [self._tokens(document) for document in documents]
+        windows = (w for d, p in zip(documents, tokens, strict=True) for w in self._windows(d, p))
         found = [np.zeros((0, len(types), 2), dtype=np.float32)]
-        for batch in batches_within(windows, PIECES_AT_ONCE, len):
+        for batch in batches_within(windows, TOKENS_AT_ONCE, len):
             logits = self.head(self.encoder(**self.on_device(_joined(batch)))).float()
             firsts, lasts = (
                 logits[..., :_LAST].softmax(2)[..., _FIRST],
@@ -131,10 +131,10 @@ class Tagger(EncoderModel):
             )
             parts = torch.stack([firsts, lasts], dim=2).cpu().split([len(w) for w in batch])
             found += [part[w.own].numpy() for part, w in zip(parts, batch, strict=True)]
-        by_note = np.split(np.concatenate(found), np.cumsum([len(p.ids) for p in pieces])[:-1])
+        by_note = np.split(np.concatenate(found), np.cumsum([len(p.ids) for p in tokens])[:-1])
         return [
             with_mentions(document, p.offsets, types, _decode(chances, self.config.threshold))
-            for document, p, chances in zip(documents, pieces, by_note, strict=True)
+            for document, p, chances in zip(documents, tokens, by_note, strict=True)
         ]
 
 

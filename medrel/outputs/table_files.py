@@ -10,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from medrel.document import Document
 from medrel.files import atomic_file
-from medrel.inputs.notes import KeptTypes, Note
+from medrel.inputs.notes import KeptTypes
 from medrel.outputs.medications import MedicationTable
 from medrel.outputs.table_records import (
     arrow_batches,
@@ -28,19 +29,21 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 _FORMULA_AFTER_SEMICOLON = re.compile(r";(?=[=+\-@])")
 
 
-def write_csv(notes: Iterable[Note], dest: Path, table: MedicationTable, kept: KeptTypes) -> None:
+def write_csv(
+    notes: Iterable[Document], dest: Path, table: MedicationTable, kept: KeptTypes
+) -> None:
     fields = finding_fields(table)
     with atomic_file(dest) as file:
         writer = csv.writer(file)
         writer.writerow(map(as_inert_text, arrow_schema(table, kept).names))
         for note in notes:
             leading = [as_inert_text(cell or "") for cell in leading_cells(note, kept)]
-            for findings in finding_rows(table, fields, note.document):
+            for findings in finding_rows(table, fields, note):
                 writer.writerow(leading + [_spell(v) if v != [] else "" for v in findings])
 
 
 def write_parquet(
-    notes: Iterable[Note], dest: Path, table: MedicationTable, kept: KeptTypes
+    notes: Iterable[Document], dest: Path, table: MedicationTable, kept: KeptTypes
 ) -> None:
     schema, batches = arrow_schema(table, kept), arrow_batches(notes, table, kept)
     with atomic_file(dest, binary=True) as file, pq.ParquetWriter(file, schema) as writer:

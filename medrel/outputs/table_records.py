@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from medrel.document import Document
 from medrel.inputs.columns import output_names
-from medrel.inputs.notes import KeptTypes, Note
+from medrel.inputs.notes import KeptTypes
 from medrel.outputs.medications import ID_COLUMN, MedicationTable, Value
 
 ROWS_PER_BATCH = 1000
@@ -65,11 +65,11 @@ def finding_rows(
         ]
 
 
-def leading_cells(note: Note, kept: Iterable[str]) -> list[str | None]:
+def leading_cells(note: Document, kept: Iterable[str]) -> list[str | None]:
     """The id and the kept values, as text."""
-    values = (note.kept[name] for name in kept)
+    values = (note.meta[name] for name in kept)
     texts = (v if v is None or isinstance(v, str) else json.dumps(v) for v in values)
-    return [str(note.document.id), *texts]
+    return [str(note.id), *texts]
 
 
 def arrow_schema(table: MedicationTable, kept: KeptTypes) -> pa.Schema:
@@ -79,14 +79,14 @@ def arrow_schema(table: MedicationTable, kept: KeptTypes) -> pa.Schema:
 
 
 def arrow_batches(
-    notes: Iterable[Note], table: MedicationTable, kept: KeptTypes
+    notes: Iterable[Document], table: MedicationTable, kept: KeptTypes
 ) -> Iterator[pa.RecordBatch]:
     schema, fields = arrow_schema(table, kept), finding_fields(table)
     given_types = [pa.string()] * (1 + len(kept)) + [field.arrow.type for field in fields]
     rows = (
         leading_cells(note, kept) + findings
         for note in notes
-        for findings in finding_rows(table, fields, note.document)
+        for findings in finding_rows(table, fields, note)
     )
     while batch := list(islice(rows, ROWS_PER_BATCH)):
         columns = zip(zip(*batch, strict=True), given_types, schema.types, strict=True)

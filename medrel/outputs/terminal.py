@@ -5,14 +5,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from medrel.inputs.notes import Note, printable
+from medrel.document import Document
+from medrel.inputs.notes import printable
 from medrel.outputs.medications import MedicationTable
 
 
-def print_medications(note: Note, table: MedicationTable, console: Console) -> None:
+def print_medications(note: Document, table: MedicationTable, console: Console) -> None:
     """Only the filled columns. Cells are `Text`, so that a note's brackets are not markup."""
-    document = note.document
-    kept = (f"{name}: {value}" for name, value in note.kept.items())
+    document = note
+    kept = (f"{name}: {value}" for name, value in note.meta.items())
     heading = Text(printable("  ".join([document.id, *kept])), style="bold")
     rows = [table.cells(document, row) for row in table.rows(document)]
     if not rows:

@@ -12,7 +12,7 @@ from medrel.errors import MedrelError
 from medrel.files import StrPath
 from medrel.formats.jsonl import to_record, write_records
 from medrel.inputs.columns import output_names
-from medrel.inputs.notes import KeptTypes, Note
+from medrel.inputs.notes import KeptTypes
 from medrel.outputs.medications import MedicationTable, schema_of
 from medrel.outputs.review import write_review
 from medrel.outputs.spool import Spool
@@ -37,7 +37,7 @@ class Output:
     kept: KeptTypes = field(default_factory=dict)
     gold: Mapping[str, Document] | None = None
 
-    def write(self, notes: Iterable[Note], dest: Path, name: str | None = None) -> None:
+    def write(self, notes: Iterable[Document], dest: Path, name: str | None = None) -> None:
         """`name` is what warnings call a `dest` that is not yet in its final place."""
         match self.format:
             case "csv":
@@ -49,13 +49,13 @@ class Output:
             case "jsonl":
                 write_records(self._records(notes), dest)
             case _:
-                formats.write_documents((note.document for note in notes), dest, self.format, name)
+                formats.write_documents(notes, dest, self.format, name)
 
-    def _records(self, notes: Iterable[Note]) -> Iterator[dict[str, Any]]:
+    def _records(self, notes: Iterable[Document]) -> Iterator[dict[str, Any]]:
         names = output_names(list(self.kept), list(to_record(Document("", ""))))
         for note in notes:
-            kept = {new: note.kept[old] for new, old in zip(names, self.kept, strict=True)}
-            yield to_record(note.document) | kept
+            kept = {new: note.meta[old] for new, old in zip(names, self.kept, strict=True)}
+            yield to_record(note) | kept
 
 
 def write_output(
@@ -74,5 +74,5 @@ def write_output(
     with Spool(documents) as notes:
         schema = schema or schema_of(chain(notes, (gold_notes or {}).values()))
         output = Output(format, MedicationTable(schema, anchor), gold=gold_notes)
-        output.write(map(Note, notes), Path(dest))
+        output.write(notes, Path(dest))
         return len(notes)

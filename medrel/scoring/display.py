@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from medrel.display import print_table
 from medrel.schema import is_ade_or_reason
 from medrel.scoring.counts import ScoreTable
-from medrel.tables import print_table
 
 if TYPE_CHECKING:
     from medrel.scoring.significance import Comparison

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from medrel.consistency import check_document
-from medrel.document import Document, Span
+from medrel.document import Document, Span, check_document
 
 
 class Mention(NamedTuple):

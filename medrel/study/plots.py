@@ -34,6 +34,6 @@ def plot_lengths(outcome: Outcome, path: Path) -> None:
     names = [length_name(length) for length in outcome.length_trials]
     for key, label, marker in (("eval_f1", "F1", "s"), ("eval_coverage", "Gold within reach", "o")):
         axes.plot(names, [r[key] for r in outcome.length_trials.values()], marker, label=label)
-    axes.set(xlabel="Longest pair, in word pieces", title="Pair, Edge, on validation notes")
+    axes.set(xlabel="Longest pair, in tokens", title="Pair, Edge, on validation notes")
     axes.legend()
     figure.savefig(path, dpi=120)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from medrel.display import markdown_table
 from medrel.files import atomic_file
-from medrel.markdown import markdown_table
 from medrel.scoring.significance import Difference, error_rate_reduction
 from medrel.study import published
 from medrel.study.outcome import SYSTEMS, Outcome, length_name

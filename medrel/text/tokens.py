@@ -1,4 +1,4 @@
-"""A note as word pieces, cut so that no piece straddles the edge of a mention."""
+"""A note as tokens, cut so that no token straddles the edge of a mention."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from medrel.document import Document
-from medrel.limits import check_note_size
+from medrel.document import Document, check_note_size
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -22,12 +21,12 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Pieces:
+class Tokens:
     ids: Indices
     offsets: Indices
-    """[pieces, 2]: the characters that each piece covers."""
+    """[tokens, 2]: the characters that each token covers."""
     part_starts: Indices
-    """The last cut at or before each piece."""
+    """The last cut at or before each token."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,11 @@ class TokenizedNote:
     document: Document
     ids: Indices
     offsets: Indices
-    """The character at which each piece starts."""
+    """The character at which each token starts."""
     starts: Indices
-    """For each of the document's entities, its first piece."""
+    """For each of the document's entities, its first token."""
     ends: Indices
-    """For each of the document's entities, the piece after its last."""
+    """For each of the document's entities, the token after its last."""
 
 
 def plain_text_backend(tokenizer: PreTrainedTokenizerBase) -> Tokenizer:
@@ -64,16 +63,16 @@ def _tokenize(document: Document, backend: Tokenizer) -> TokenizedNote:
     # Byte-level vocabularies attach a space to the word after it.
     starts = [e.start - (text[e.start - 1 : e.start] == " ") for e in document.entities]
     ends = [entity.end for entity in document.entities]
-    pieces = split_into_pieces(text, [*starts, *ends], backend)
-    firsts, lasts = (np.searchsorted(pieces.part_starts, places) for places in (starts, ends))
-    return TokenizedNote(document, pieces.ids, pieces.offsets[:, 0].copy(), firsts, lasts)
+    tokens = split_into_tokens(text, [*starts, *ends], backend)
+    firsts, lasts = (np.searchsorted(tokens.part_starts, places) for places in (starts, ends))
+    return TokenizedNote(document, tokens.ids, tokens.offsets[:, 0].copy(), firsts, lasts)
 
 
-def split_into_pieces(text: str, cuts: Iterable[int], backend: Tokenizer) -> Pieces:
-    """Tokenize the parts of `text` between `cuts` apart, so that no piece crosses a cut."""
+def split_into_tokens(text: str, cuts: Iterable[int], backend: Tokenizer) -> Tokens:
+    """Tokenize the parts of `text` between `cuts` apart, so that no token crosses a cut."""
     edges = sorted({0, len(text), *cuts})
     parts = backend.encode_batch([text[a:b] for a, b in pairwise(edges)], add_special_tokens=False)
     part_starts = np.repeat(np.array(edges[:-1], dtype=np.int64), [len(part) for part in parts])
     ids = np.fromiter(chain.from_iterable(part.ids for part in parts), dtype=np.int64)
     offsets = np.array([span for part in parts for span in part.offsets], dtype=np.int64)
-    return Pieces(ids, offsets.reshape(-1, 2) + part_starts[:, None], part_starts)
+    return Tokens(ids, offsets.reshape(-1, 2) + part_starts[:, None], part_starts)

@@ -5,8 +5,8 @@ from importlib.metadata import version
 from typing import Any
 
 import medrel
-from medrel.limits import MAX_NOTE_CHARACTERS
-from medrel.markdown import card_template
+from medrel.display import card_template
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.models.base import NoteModel
 from medrel.training.results import STAGE_NAMES, score_rows
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from medrel.display import print_table
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.files import atomic_file
 from medrel.formats import write_documents
 from medrel.models.base import NoteModel
-from medrel.tables import print_table
 
 RESULTS = "all_results.json"
 STAGE_NAMES = {"eval": "Validation", "predict": "Test"}

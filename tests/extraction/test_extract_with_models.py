@@ -11,8 +11,8 @@ import pytest
 from data_builders.sample import load_sample
 from medrel import Document, Extractor
 from medrel.cli.main import main
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.formats import read_documents, write_documents
-from medrel.limits import MAX_NOTE_CHARACTERS
 from medrel.models.loading import load_model
 from medrel.scoring import score_documents
 

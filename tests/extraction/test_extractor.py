@@ -6,8 +6,8 @@ import pytest
 from rule_models import LastDrugLinker, WordTagger
 
 from medrel import Document, Entity, Extractor, MedrelError, NoteError
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.formats import write_documents
-from medrel.limits import MAX_NOTE_CHARACTERS
 from medrel.schema import N2C2
 
 

@@ -5,8 +5,8 @@ from notes import crowded_notes, note
 from transformers import AutoTokenizer
 
 from medrel import Document, Entity, NoteError
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.inference.candidates import find_candidates, gold_labels, pair_lengths
-from medrel.limits import MAX_NOTE_CHARACTERS
 from medrel.schema import N2C2, Schema
 from medrel.text.tokens import tokenize_notes
 
@@ -26,28 +26,28 @@ def test_candidates_are_the_permitted_pairs_within_reach(
     tokenizer, document, ade_reach, other_reach
 ):
     reach = reach_of(other_reach) | {"ADE-Drug": ade_reach}
-    (pieces,) = tokenize_notes([document], tokenizer)
+    (tokens,) = tokenize_notes([document], tokenizer)
     expected = [
         (h, t)
         for h, head in enumerate(document.entities)
         for t, tail in enumerate(document.entities)
         for name in N2C2.allowed(head.type, tail.type)
-        if max(pieces.ends[[h, t]]) - min(pieces.starts[[h, t]]) + 6 <= reach[name]
+        if max(tokens.ends[[h, t]]) - min(tokens.starts[[h, t]]) + 6 <= reach[name]
     ]
-    found = find_candidates(pieces, N2C2, reach)
+    found = find_candidates(tokens, N2C2, reach)
     assert list(zip(found.heads, found.tails, strict=True)) == expected
 
 
-def test_length_counts_the_pieces_four_tags_and_two_special_tokens(tokenizer):
-    (pieces,) = tokenize_notes([note("Take {warfarin|Drug} at {5|Strength}mg daily")], tokenizer)
-    found = find_candidates(pieces, N2C2, reach_of(9))
-    assert pair_lengths(pieces, found.heads, found.tails).tolist() == [3 + 4 + 2]
-    assert not len(find_candidates(pieces, N2C2, reach_of(8)))
+def test_length_counts_the_tokens_four_tags_and_two_special_tokens(tokenizer):
+    (tokens,) = tokenize_notes([note("Take {warfarin|Drug} at {5|Strength}mg daily")], tokenizer)
+    found = find_candidates(tokens, N2C2, reach_of(9))
+    assert pair_lengths(tokens, found.heads, found.tails).tolist() == [3 + 4 + 2]
+    assert not len(find_candidates(tokens, N2C2, reach_of(8)))
 
 
 def test_special_tokens_in_a_note_stay_text(tokenizer):
-    (pieces,) = tokenize_notes([Document("n", "a [SEP] b [MASK] [CLS] [PAD]")], tokenizer)
-    assert not set(pieces.ids) & set(tokenizer.all_special_ids)
+    (tokens,) = tokenize_notes([Document("n", "a [SEP] b [MASK] [CLS] [PAD]")], tokenizer)
+    assert not set(tokens.ids) & set(tokenizer.all_special_ids)
 
 
 def test_a_repeated_mention_shares_its_twins_relations(tokenizer):
@@ -71,6 +71,6 @@ def test_limits_refuse_by_id_without_quoting_the_note(tokenizer):
         tokenize_notes([Document("huge", "z" * (MAX_NOTE_CHARACTERS + 1))], tokenizer)
     assert "zzz" not in str(refusal.value)
     crowd = tuple(Entity(f"T{n}", ("Drug", "ADE")[n % 2], ((0, 4),)) for n in range(3000))
-    (pieces,) = tokenize_notes([Document("crowd", "rash", crowd)], tokenizer)
+    (tokens,) = tokenize_notes([Document("crowd", "rash", crowd)], tokenizer)
     with pytest.raises(NoteError, match="note crowd has more than 2,000,000 candidate"):
-        find_candidates(pieces, N2C2, reach_of(50))
+        find_candidates(tokens, N2C2, reach_of(50))

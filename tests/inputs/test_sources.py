@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from medrel import Document, Entity, MedrelError
 from medrel.formats import write_documents
 from medrel.inputs.columns import ReadOptions
-from medrel.inputs.notes import BadNote, Note
+from medrel.inputs.notes import BadNote
 from medrel.inputs.sources import open_source
 
 NOTES = [("007", 'Café: aspirin, "81 mg"\r\ndaily'), ("1e3", " rash")]
@@ -29,7 +29,7 @@ def read(path, entities=False, **options):
 
 
 def texts(items):
-    return [(item.document.id, item.document.text) for item in items if isinstance(item, Note)]
+    return [(item.id, item.text) for item in items if isinstance(item, Document)]
 
 
 def messages(items):
@@ -166,7 +166,7 @@ def test_named_columns_and_row_numbers(tmp_path, caplog):
     path = saved(tmp_path, "n.csv", "mrn,prose,ward\n001,a,B\n001,b,C\n")
     items = read(path, text_column="prose", keep_columns=["MRN", "ward"])
     assert texts(items) == [("1", "a"), ("2", "b")]
-    assert items[1].kept == {"mrn": "001", "ward": "C"}
+    assert items[1].meta == {"mrn": "001", "ward": "C"}
     assert "numbered from 1" in caplog.text
 
 
@@ -183,8 +183,8 @@ def test_parquet_file_and_folder_of_parts(tmp_path):
     for part in ("a", "b"):
         pq.write_table(table, tmp_path / "parts" / f"{part}.parquet")
     note, bad = read(tmp_path / "parts" / "a.parquet", keep_columns=["seen", "weight"])
-    assert note == Note(
-        Document(str(2**60), "aspirin"), {"seen": "2024-03-01 08:30:00", "weight": "70.50"}
+    assert note == Document(
+        str(2**60), "aspirin", meta={"seen": "2024-03-01 08:30:00", "weight": "70.50"}
     )
     assert "row 2: the row has no id" in bad.message
     assert len(read(tmp_path / "parts")) == 4
@@ -224,7 +224,7 @@ def test_annotated_corpora_keep_their_entities(tmp_path, format, name):
     document = Document("n1", "aspirin", (Entity("T1", "Drug", ((0, 7),)),))
     write_documents([document], tmp_path / name, format)
     (note,) = read(tmp_path / name, entities=True)
-    assert (note.document.id, [e.spans for e in note.document.entities]) == ("n1", [((0, 7),)])
+    assert (note.id, [e.spans for e in note.entities]) == ("n1", [((0, 7),)])
 
 
 @pytest.mark.parametrize("format", ["brat", "made"])
@@ -235,7 +235,7 @@ def test_a_bad_note_in_a_corpus_is_reported_and_the_others_go_on(tmp_path, forma
             b"caf\xe9"
         )
     items = read(tmp_path / "c")
-    assert [type(item) for item in items] == [Note, BadNote, Note, BadNote]
+    assert [type(item) for item in items] == [Document, BadNote, Document, BadNote]
     assert items[1].id == "b" and "not UTF-8" in items[1].message
 
 

@@ -31,8 +31,8 @@ def test_grouped_sequences_get_the_vectors_that_each_gets_alone(tiny_encoder):
     with torch.no_grad():
         alone = [stock(torch.tensor([[first, *part.ids, last]]))[0][0] for part in parts]
         batch = Sequences.join(parts).tensors()
-        pieces, sequences = model.encoder(**batch), model.encoder.sequence_vectors(**batch)
-    torch.testing.assert_close(pieces, torch.cat([vectors[1:-1] for vectors in alone]))
+        tokens, sequences = model.encoder(**batch), model.encoder.sequence_vectors(**batch)
+    torch.testing.assert_close(tokens, torch.cat([vectors[1:-1] for vectors in alone]))
     torch.testing.assert_close(sequences, torch.stack([vectors[0] for vectors in alone]))
 
 
@@ -45,11 +45,11 @@ def other_encoder(request, tiny_encoder, tmp_path_factory):
         tokenizer = transformers.BertTokenizer(vocab=known | capitals, do_lower_case=False)
         config_class, settings = transformers.BertConfig, {}
     else:
-        pieces = ByteLevelBPETokenizer()
+        tokens = ByteLevelBPETokenizer()
         special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
         texts = [document.text for document in load_sample("made")["train"]]
-        pieces.train_from_iterator(texts, 1500, special_tokens=special, show_progress=False)
-        stored = json.loads(pieces.to_str())["model"]
+        tokens.train_from_iterator(texts, 1500, special_tokens=special, show_progress=False)
+        stored = json.loads(tokens.to_str())["model"]
         merges = [tuple(merge) for merge in stored["merges"]]
         tokenizer = transformers.RobertaTokenizer(vocab=stored["vocab"], merges=merges)
         config_class, settings = transformers.RobertaConfig, {"max_position_embeddings": 66}

@@ -19,8 +19,8 @@ def encoded(model, document):
 
 def test_it_reads_from_the_first_entity_to_the_second_with_tags(model):
     batch = encoded(model, note("He took {warfarin|Drug} and had a {rash|ADE} today."))
-    pieces = model.tokenizer.convert_ids_to_tokens(batch["ids"])
-    assert pieces == ["[", "warfarin", "]", "and", "had", "a", "[", "rash", "]"]
+    tokens = model.tokenizer.convert_ids_to_tokens(batch["ids"])
+    assert tokens == ["[", "warfarin", "]", "and", "had", "a", "[", "rash", "]"]
     places, marks = batch["marks"].nonzero().T.tolist()
     assert places == [0, 2, 6, 8]
     assert len(set(marks)) == 4

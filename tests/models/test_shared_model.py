@@ -133,7 +133,7 @@ def distant_note(number):
     return note(text, ("ADE-Drug", 5, culprit + 1), id=str(number))
 
 
-def test_an_event_300_pieces_from_its_drug_is_learned_and_found(tiny_encoder, tmp_path):
+def test_an_event_300_tokens_from_its_drug_is_learned_and_found(tiny_encoder, tmp_path):
     test = [distant_note(number) for number in range(30)]
     write_documents(test, tmp_path / "test", "brat")
     write_documents(map(distant_note, range(30, 90)), tmp_path / "train", "brat")

@@ -21,11 +21,11 @@ def tagger(tiny_encoder):
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(document=crowded_notes())
-def test_windows_overlap_and_answer_for_each_piece_once(tagger, document):
+def test_windows_overlap_and_answer_for_each_token_once(tagger, document):
     windows = tagger.examples([document])
     assert all(len(window) <= 48 for window in windows)
-    owned = [piece for window in windows for piece in window.ids[window.own]]
-    assert owned == tagger._pieces(document).ids.tolist()
+    owned = [token for window in windows for token in window.ids[window.own]]
+    assert owned == tagger._tokens(document).ids.tolist()
     assert all(window.own.start > 0 for window in windows[1:])
     assert sum(np.sum(window.tags[:, 0, 0] >= 0) for window in windows) == len(owned)
 

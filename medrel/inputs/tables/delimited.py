@@ -134,7 +134,7 @@ class DelimitedExport:
         width = max(position for position, name in enumerate(names, 1) if name)
         if len(cells) >= width and not any(cell.strip() for cell in cells[width:]):
             return Row(place, by_name)
-        # This may be a piece of an unquoted note, with its words where the id should be.
+        # This may be a token of an unquoted note, with its words where the id should be.
         has_id = columns.id is not None and _PLAUSIBLE_ID.fullmatch(by_name.get(columns.id, ""))
         if has_id and len(cells) < width and columns.text in by_name:
             return Row(place, by_name)  # Spreadsheets leave out a row's last empty cells.

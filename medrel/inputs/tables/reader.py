@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats.jsonl import from_record
 from medrel.inputs.columns import Columns, ReadOptions
-from medrel.inputs.notes import BadNote, Item, KeptTypes, Note, Source, is_unicode
+from medrel.inputs.notes import BadNote, Item, KeptTypes, Source, is_unicode
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +63,8 @@ def _to_note(row: Row, number: int, columns: Columns, name: str, options: ReadOp
     if not all(is_unicode(v) for v in (note_id, text, *kept.values()) if isinstance(v, str)):
         return bad(options.decoding_advice())
     if row.annotations is None:
-        return Note(Document(note_id, text), kept)
+        return Document(note_id, text, meta=kept)
     try:
-        return Note(from_record({**row.annotations, "id": note_id, "text": text}), kept)
+        return replace(from_record({**row.annotations, "id": note_id, "text": text}), meta=kept)
     except MedrelError as error:
         return bad(f"has faulty annotations: {error}")

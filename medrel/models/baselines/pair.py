@@ -15,8 +15,8 @@ from medrel.inference.batching import batches_within
 from medrel.inference.candidates import Reach, gold_labels, pair_lengths
 from medrel.inference.relations import with_relations
 from medrel.models.configs import PairConfig
-from medrel.models.encoder import PIECES_AT_ONCE, Sequences
-from medrel.models.relation_model import NeuralLinker, NotePairs
+from medrel.models.encoder import TOKENS_AT_ONCE, Sequences
+from medrel.models.relation_model import NotePairs, RelationModel
 from medrel.text.tokens import Flags, TokenizedNote
 
 _TAGS_PER_TYPE = 4
@@ -36,7 +36,7 @@ class Pair:
         return self.length
 
 
-class PairModel(NeuralLinker):
+class PairModel(RelationModel):
     config_class = PairConfig
     fine_tunes_gently = False
 
@@ -54,7 +54,7 @@ class PairModel(NeuralLinker):
         longest = self.config.longest_sequence
         if max(reach.values()) > longest:
             raise MedrelError(
-                f"this encoder reads at most {longest} word pieces. Lower --max_seq_length, or "
+                f"this encoder reads at most {longest} tokens. Lower --max_seq_length, or "
                 "use --architecture shared, whose reach has no such limit."
             )
         super().set_reach(reach)
@@ -112,7 +112,7 @@ class PairModel(NeuralLinker):
         pairs = self.examples(notes)
         probabilities = np.zeros((len(pairs), 1 + len(self.schema.relation_types)), np.float32)
         by_length = sorted(range(len(pairs)), key=lambda row: pairs[row].length)
-        for rows in batches_within(by_length, PIECES_AT_ONCE, lambda row: pairs[row].length):
+        for rows in batches_within(by_length, TOKENS_AT_ONCE, lambda row: pairs[row].length):
             batch = self.on_device(self.collate([pairs[row] for row in rows]))
             del batch["gold"]
             probabilities[rows] = self.logits(**batch).softmax(1).cpu().numpy()

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from medrel.document import Document
+from medrel.document import Document, check_candidate_count
 from medrel.inference.candidates import Candidates, concatenated_ranges
-from medrel.limits import check_candidate_count
 from medrel.models.baselines.vocabulary import Vocabulary
 from medrel.schema import Schema
 from medrel.text.tokens import Indices

@@ -83,7 +83,7 @@ def probe_notes(schema: Schema) -> list[Document]:
 def _findings(
     model: EncoderModel, documents: Sequence[Document]
 ) -> tuple[dict[Hashable, float], Tensor]:
-    """Each annotation's score, and the first piece of each sequence as the encoder read it."""
+    """Each annotation's score, and the first token of each sequence as the encoder read it."""
     vectors = [torch.zeros(0, model.hidden_size)]
     with model.encoder.transformer.register_forward_hook(
         lambda _module, _inputs, outputs: vectors.append(outputs[0][:, 1].clone())

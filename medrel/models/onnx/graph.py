@@ -75,7 +75,7 @@ def _trace(transformer: Any, graph: Path) -> None:
             graph,
             input_names=names[:2],
             output_names=names[2:],
-            dynamic_axes={name: {0: "sequences", 1: "pieces"} for name in names},
+            dynamic_axes={name: {0: "sequences", 1: "tokens"} for name in names},
             dynamo=False,
         )
 

@@ -28,7 +28,7 @@ def import_onnxruntime() -> ModuleType:
 
 
 class OnnxTransformer(nn.Module):
-    """The graph starts after the word piece lookup, since marks are added in between."""
+    """The graph starts after the token lookup, since marks are added in between."""
 
     def __init__(self, config: PreTrainedConfig):
         super().__init__()

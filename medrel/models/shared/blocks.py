@@ -77,9 +77,9 @@ def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[B
 
 
 def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> dict[str, Tensor]:
-    """One flat batch: `spans` and their wider `margins` index its pieces; `pairs` index those."""
+    """One flat batch: `spans` and their wider `margins` index its tokens; `pairs` index those."""
     sequences, spans, margins, pairs, names, gaps = [], [], [], [], [], []
-    first_piece = first_entity = 0
+    first_token = first_entity = 0
     for block in blocks:
         note, positions = block.note, block.positions
         heads, tails = block.candidates.heads, block.candidates.tails
@@ -87,13 +87,13 @@ def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> d
         lengths = block.window_lengths(window_size)
         sequences.append(Sequences(note.ids[positions], note.marks[positions], lengths))
         extents = np.column_stack([note.starts[entities], note.ends[entities]])
-        spans.append(first_piece + np.searchsorted(positions, extents))
+        spans.append(first_token + np.searchsorted(positions, extents))
         widened = spans[-1] + np.array([-_MARGIN, _MARGIN])
-        margins.append(widened.clip(first_piece, first_piece + len(positions)))
+        margins.append(widened.clip(first_token, first_token + len(positions)))
         pairs.append(first_entity + pair_entities)
         names.append(first_entity + np.unique(note.names[entities], return_inverse=True)[1])
         gaps.append(note.gap_features(heads, tails))
-        first_piece += len(positions)
+        first_token += len(positions)
         first_entity += len(entities)
     columns = {"spans": spans, "margins": margins, "pairs": pairs, "names": names, "gaps": gaps}
     return {

@@ -15,9 +15,9 @@ from medrel.inference.candidates import gold_labels
 from medrel.inference.relations import Probabilities, with_relations
 from medrel.models.calibration import fit_calibration
 from medrel.models.configs import SharedConfig
-from medrel.models.encoder import PIECES_AT_ONCE
-from medrel.models.relation_head import PairScorer
-from medrel.models.relation_model import NeuralLinker, NotePairs
+from medrel.models.encoder import TOKENS_AT_ONCE
+from medrel.models.relation_head import RelationHead
+from medrel.models.relation_model import NotePairs, RelationModel
 from medrel.models.shared.blocks import Block, blocks_of, collate_blocks
 from medrel.models.shared.tagged_note import TaggedNote, mark_count
 from medrel.text.tokens import Flags, Indices
@@ -39,7 +39,7 @@ class LabelledBlock:
         return len(self.block)
 
 
-class SharedModel(NeuralLinker):
+class SharedModel(RelationModel):
     config_class = SharedConfig
 
     @property
@@ -47,7 +47,7 @@ class SharedModel(NeuralLinker):
         return mark_count(self.schema)
 
     def make_head(self) -> nn.Module:
-        return PairScorer(self.hidden_size, len(self.schema.relation_types))
+        return RelationHead(self.hidden_size, len(self.schema.relation_types))
 
     def forward(
         self, gold: Tensor, in_loss: Tensor, blocks: Tensor, **batch: Tensor
@@ -109,7 +109,7 @@ class SharedModel(NeuralLinker):
             for pairs, first in zip(notes, firsts[:-1], strict=True)
             for block in self._blocks(pairs, size)
         )
-        for batch in batches_within(placed, PIECES_AT_ONCE, lambda p: max(map(len, p))):
+        for batch in batches_within(placed, TOKENS_AT_ONCE, lambda p: max(map(len, p))):
             blocks, rows = zip(*batch, strict=True)
             inputs = self.on_device(collate_blocks(blocks, lambda: self.window))
             logits[np.concatenate(rows)] = self.logits(**inputs).cpu().numpy()

@@ -22,12 +22,12 @@ def mark_count(schema: Schema) -> int:
 
 @dataclass(frozen=True)
 class TaggedNote:
-    """Positions count tags as well as word pieces. Entities are in the document's order."""
+    """Positions count tags as well as tokens. Entities are in the document's order."""
 
     ids: Indices
     marks: Flags
     owners: Indices
-    """For each position, an entity whose word piece it is, or -1."""
+    """For each position, an entity whose token it is, or -1."""
     breaks: Breaks
     starts: Indices
     """Each entity's tag. Mentions that start together share one."""
@@ -76,7 +76,7 @@ class TaggedNote:
         return cls(ids, marks, owners, breaks, starts, ends, types, np.array(names), type_places)
 
     def gap_features(self, heads: Indices, tails: Indices) -> Indices:
-        """[pairs, 5]: how many pieces, sentence ends, line ends, and entities of the head's and
+        """[pairs, 5]: how many tokens, sentence ends, line ends, and entities of the head's and
         the tail's type lie between the two, on a log scale and by direction."""
         first = np.minimum(self.ends[heads], self.ends[tails])
         last = np.maximum(first, np.maximum(self.starts[heads], self.starts[tails]))

@@ -16,7 +16,6 @@ from markupsafe import Markup
 
 from medrel.document import Document
 from medrel.files import atomic_file, atomic_folder, create_file
-from medrel.inputs.notes import Note
 from medrel.outputs.medications import MedicationTable, schema_of
 from medrel.outputs.review.comparison import Comparison, compare
 from medrel.outputs.review.view import NoteView
@@ -30,7 +29,7 @@ Gold = Mapping[str, Document]
 
 
 def write_review(
-    notes: Iterable[Note],
+    notes: Iterable[Document],
     dest: Path,
     table: MedicationTable,
     kept: Sequence[str] = (),
@@ -61,7 +60,7 @@ def inline_html(document: Document) -> str:
 
 
 def _write_notes(
-    notes: Iterable[Note],
+    notes: Iterable[Document],
     folder: Path,
     table: MedicationTable,
     kept: Sequence[str],
@@ -71,7 +70,7 @@ def _write_notes(
     uncompared: dict[str, int] = {}
     for number, (note, following) in enumerate(pairwise(chain(notes, [None])), 1):
         assert note is not None
-        comparison, state = _against_gold(note.document, gold)
+        comparison, state = _against_gold(note, gold)
         view = NoteView(comparison, table)
         _, *values = leading_cells(note, kept)
         page = _template("note").render(
@@ -82,7 +81,7 @@ def _write_notes(
             gold=state,
         )
         create_file(folder / f"note-{number}.html", page)
-        entry = {"id": note.document.id, "kept": values, **view.index_entry()}
+        entry = {"id": note.id, "kept": values, **view.index_entry()}
         if state == "compared":
             entry |= {status: comparison.count(status) for status in ("missed", "spurious")}
         elif state is not None:

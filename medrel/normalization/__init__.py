@@ -1,0 +1,1 @@
+"""Ingredients, classes, codes and doses."""
