@@ -9,6 +9,7 @@ from medrel.errors import MedrelError, exit_on_error
 from medrel.files import public_name
 from medrel.models.base import NoteModel
 from medrel.models.baselines.pair import PairModel
+from medrel.models.joint.model import JointModel
 from medrel.models.relation_model import RelationModel
 from medrel.models.shared.model import SharedModel
 from medrel.training import starting_point
@@ -18,7 +19,7 @@ from medrel.training.svm_fitting import fit_svm
 from metrics import load_metric
 
 ENCODER_MODELS: dict[str, type[RelationModel]] = {"pair": PairModel, "shared": SharedModel}
-DEFAULT_SAMPLERS = {"pair": "edge", "shared": "all"}
+DEFAULT_SAMPLERS = {"pair": "edge", "shared": "all", "joint": "all"}
 LONGEST_SHARED = 2048
 """The most that an inferred reach may be; the shared model itself has no limit."""
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -34,6 +35,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "per_device_train_batch_size": 2,
         "num_train_epochs": 6,
         "warmup_steps": 0.1,
+        "weight_decay": 0.01,
+    },
+    "joint": {
+        "per_device_train_batch_size": 1,
+        "num_train_epochs": 8,
+        "warmup_steps": 0.08,
         "weight_decay": 0.01,
     },
     "svm": {},
@@ -74,6 +81,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             if isinstance(model, RelationModel) and arguments.max_seq_length is not None:
                 own = replace(corpus, schema=model.schema)
                 model.set_reach(choose_reach(own, model.tokenizer, arguments.max_seq_length))
+        elif architecture == "joint":
+            model, examples = prepare_joint_model(arguments, run, corpus, trained)
         elif not any(document.relations for document in run.training_notes):
             raise MedrelError("the training notes have no relations to learn from")
         elif architecture == "svm":
@@ -110,6 +119,21 @@ def prepare_encoder_model(
     rows = load_pairs(corpus, encoder.tokenizer, reach, seed, [split])[split]
     sampled = zip(rows["note_id"][:], rows["head"][:], rows["tail"][:], strict=True)
     return model, model.training_examples(run.training_notes, sampled)
+
+
+def prepare_joint_model(
+    arguments: RelationArguments, run: Run, corpus: Corpus, trained: NoteModel | None
+) -> tuple[NoteModel, Sequence[Any]]:
+    name = starting_point.encoder_name(arguments, is_sample=True)
+    encoder = starting_point.load_encoder(name, trained)
+    run.suit_learning_rate_to(encoder)
+    sampler = arguments.sampler or DEFAULT_SAMPLERS["joint"]
+    description = run.description(encoder=public_name(name), sampler=sampler)
+    model = starting_point.new_model(JointModel, encoder, trained, **description)
+    reach = choose_reach(corpus, encoder.tokenizer, arguments.max_seq_length, LONGEST_SHARED)
+    model.set_reach(reach)
+    run.say("Length limits: " + ", ".join(f"{kind} {limit}" for kind, limit in reach.items()))
+    return model, model.training_examples(corpus.notes["train"], None, run.args.seed)
 
 
 if __name__ == "__main__":

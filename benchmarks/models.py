@@ -59,7 +59,7 @@ def _column(scripts: Mapping[str, str], folder: Path, size: int) -> Column:
     for name, script in scripts.items():
         train = f"{script} --dataset made --data_dir made {_ONE_EPOCH} --output_dir {name}"
         role = "entity" if script.startswith("run_ner") else "relation"
-        extract = f"medrel.cli.main extract notes.jsonl --{role}_model {name} --out found.jsonl"
+        extract = f"medrel.cli extract notes.jsonl --{role}_model {name} --out found.jsonl"
         column[f"{name}: train"] = usage(train, folder)
         column[f"{name}: extract"] = usage(extract, folder)
     return column
@@ -109,4 +109,4 @@ def _extract_table(texts: list[str], tagger: Path, linker: Path, folder: Path) -
         (folder / name).unlink(missing_ok=True)
         (folder / name).symlink_to(model)
     models = "--entity_model tagger --relation_model linker"
-    return usage(f"medrel.cli.main extract notes.csv {models} --out table.csv", folder)
+    return usage(f"medrel.cli extract notes.csv {models} --out table.csv", folder)

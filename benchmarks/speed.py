@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.meter import timed
 from benchmarks.runs import LENGTH, Runs, f1
 from medrel import Document, Extractor
-from medrel.cli.main import main as medrel
+from medrel.cli import main as medrel
 from medrel.display import markdown_table
 from medrel.models.encoder_model import EncoderModel
 from medrel.models.loading import load_model

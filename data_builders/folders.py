@@ -14,6 +14,7 @@ _PART_NAMES = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_PART_FILES = {"bioc": (".xml", ".json"), "jsonl": (".jsonl", ".ndjson")}
 
 
 def visible(folder: Path) -> list[Path]:
@@ -59,7 +60,7 @@ def _find_parts(folder: Path, source: Path, format: str) -> dict[str, Path]:
     # Folders come first, so that they stand for the archives that they were unpacked from.
     for path in sorted(entries, key=Path.is_file):
         part = _PART_NAMES.get(path.name.lower().partition(".")[0])
-        whole_part = path.is_dir() or (format == "bioc" and path.suffix in (".xml", ".json"))
+        whole_part = path.is_dir() or path.suffix in _PART_FILES.get(format, ())
         if part and (whole_part or is_archive(path)):
             if part not in paths:
                 paths[part] = path

@@ -15,6 +15,7 @@ from data_builders.base import CorpusBuilder
 from data_builders.bioc import BiocBuilder
 from data_builders.brat import BratBuilder
 from data_builders.corpus import Corpus, check_seed
+from data_builders.jsonl import JsonlBuilder
 from data_builders.made import MadeBuilder
 from data_builders.n2c2 import N2c2Builder
 from data_builders.pairs import PAIR_FEATURES, PairSplits, check_splits
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 BUILDERS: dict[str, type[CorpusBuilder]] = {
-    builder.NAME: builder for builder in (MadeBuilder, N2c2Builder, BratBuilder, BiocBuilder)
+    builder.NAME: builder
+    for builder in (MadeBuilder, N2c2Builder, BratBuilder, BiocBuilder, JsonlBuilder)
 }
 
 

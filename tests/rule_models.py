@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from medrel import Entity, Relation
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.errors import NoteError
 from medrel.extraction import Extractor
 from medrel.schema import N2C2

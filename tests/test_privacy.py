@@ -27,7 +27,7 @@ import medrel
 assert "torch" not in sys.modules
 import run_ner, run_relation
 from data_builders.__main__ import main as build
-from medrel.cli.main import main
+from medrel.cli import main
 
 encoder = sys.argv[1]
 build(f"--dataset brat --data_dir corpus --tokenizer_name {encoder} --output_dir built "

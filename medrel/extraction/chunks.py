@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from medrel.document import Document, check_note_size
 from medrel.errors import NoteError
-from medrel.inference.components import Annotator
+from medrel.inference.components import Component
 from medrel.inputs.notes import BadNote, Item, is_unicode
 
 CHUNK_CHARACTERS = 200_000
@@ -25,7 +25,7 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield chunk
 
 
-def annotate_chunk(models: Iterable[Annotator], items: Sequence[Item]) -> list[Item]:
+def annotate_chunk(models: Iterable[Component], items: Sequence[Item]) -> list[Item]:
     results = [_screened(item) for item in items]
     for model in models:
         notes = {n: item for n, item in enumerate(results) if isinstance(item, Document)}
@@ -47,7 +47,7 @@ def _screened(item: Item) -> Item:
     return item
 
 
-def _apply(model: Annotator, notes: list[Document]) -> list[Item]:
+def _apply(model: Component, notes: list[Document]) -> list[Item]:
     """Annotate the notes together, halving the list to find any that the model refuses."""
     if not notes:
         return []

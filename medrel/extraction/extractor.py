@@ -12,7 +12,7 @@ from medrel.document import Document, check_document
 from medrel.errors import MedrelError, NoteError
 from medrel.extraction.chunks import annotate_chunk, chunks
 from medrel.extraction.fit import check_entities, check_types
-from medrel.inference.components import Annotator
+from medrel.inference.components import Component
 from medrel.inference.loading import load_model
 from medrel.inputs.columns import DEFAULT_ENCODING, ReadOptions
 from medrel.inputs.notes import NO_ENTITIES, BadNote, Item, Source
@@ -29,7 +29,7 @@ class Extractor:
     """Finds the mentions in notes, and links them. Either model may be absent."""
 
     def __init__(
-        self, entity_model: Annotator | None = None, relation_model: Annotator | None = None
+        self, entity_model: Component | None = None, relation_model: Component | None = None
     ) -> None:
         self.entity_model, self.relation_model = entity_model, relation_model
         self.schema: Schema

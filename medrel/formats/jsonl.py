@@ -84,7 +84,7 @@ def read(source: SourceFiles, file: Path) -> Iterator[Document]:
                 )
             record = validate(_Record, parse_json(line, where), where)
             document = _to_document(record, where)
-            parts = (record, *(record.entities or ()), *(record.relations or ()))
+            parts = (*(record.entities or ()), *(record.relations or ()))
             others = sum(len(part.model_extra or ()) for part in parts)
             source.report.count("keys that are not medrel's (not kept)", where, others)
             source.report.flag(
@@ -124,6 +124,8 @@ def _to_document(record: _Record, where: str) -> Document:
     relations = (
         Relation(r.type, r.head, r.tail, r.score, bool(r.reversed)) for r in record.relations or ()
     )
-    document = Document(record.id, record.text, tuple(entities), tuple(relations))
+    document = Document(
+        record.id, record.text, tuple(entities), tuple(relations), record.model_extra or {}
+    )
     check_document(document, where)
     return document

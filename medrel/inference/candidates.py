@@ -11,12 +11,17 @@ import numpy as np
 from medrel.document import Document, Relation, check_candidate_count
 from medrel.schema import Schema
 from medrel.text.tokens import Flags, Indices, TokenizedNote
+from medrel.text.windows import Breaks
 
 Reach = Mapping[str, int]
 """The longest pair, in tokens, for each relation type."""
 
 PAIR_OVERHEAD = 6
 """Four entity tags and the encoder's two special tokens."""
+_BUCKETS = 20
+_GAP_COUNTS = 5
+GAP_FEATURES = _GAP_COUNTS * _BUCKETS * 2
+"""How many values `gap_features` can take."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ def pair_extents(note: Positioned, heads: Indices, tails: Indices) -> tuple[Indi
     )
 
 
-def pair_lengths(note: TokenizedNote, heads: Indices, tails: Indices) -> Indices:
+def pair_lengths(note: Positioned, heads: Indices, tails: Indices) -> Indices:
     starts, ends = pair_extents(note, heads, tails)
     return ends - starts + PAIR_OVERHEAD
 
@@ -64,16 +69,23 @@ def relation_lengths(note: TokenizedNote) -> Indices:
 
 def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candidates:
     """Every pair that the schema permits within reach, once, ordered by head and then tail."""
+    types = [entity.type for entity in note.document.entities]
+    return candidates_among(note.document, types, note, schema, reach)
+
+
+def candidates_among(
+    document: Document, types: Sequence[str], note: Positioned, schema: Schema, reach: Reach
+) -> Candidates:
+    """`find_candidates` for mentions that are not yet the document's entities."""
     limits: dict[tuple[str, str], Indices] = defaultdict(
         lambda: np.zeros(len(schema.relation_types), dtype=np.int64)
     )
     for column, relation in enumerate(schema.relation_types):
-        for types in relation.pairs:
-            limits[types][column] = reach[relation.name]
-    entities = note.document.entities
+        for joined in relation.pairs:
+            limits[joined][column] = reach[relation.name]
     by_type: dict[str, list[int]] = defaultdict(list)
     for position in np.argsort(note.starts, kind="stable").tolist():
-        by_type[entities[position].type].append(position)
+        by_type[types[position]].append(position)
 
     none = np.zeros(0, dtype=np.int64)
     found = [(none, none, np.zeros((0, len(schema.relation_types)), dtype=np.bool_))]
@@ -87,13 +99,35 @@ def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candid
         last = np.searchsorted(note.starts[tails], note.starts[heads] + radius, side="right")
         counts = np.maximum(last - first, 0)
         total += int(counts.sum())
-        check_candidate_count(note.document, total)
+        check_candidate_count(document, total)
         heads, tails = np.repeat(heads, counts), tails[concatenated_ranges(first, counts)]
         allowed = pair_lengths(note, heads, tails)[:, None] <= limit
         keep = allowed.any(axis=1) & (heads != tails)
         found.append((heads[keep], tails[keep], allowed[keep]))
     candidates = Candidates(*(np.concatenate(column) for column in zip(*found, strict=True)))
     return candidates[np.lexsort((candidates.tails, candidates.heads))]
+
+
+def gap_features(
+    note: Positioned, types: Indices, breaks: Breaks, heads: Indices, tails: Indices
+) -> Indices:
+    """[pairs, 5]: how many tokens, sentence ends, line ends, and mentions of the head's and the
+    tail's type lie between the two, on a log scale and by direction. Type -1 is not counted."""
+    first = np.minimum(note.ends[heads], note.ends[tails])
+    last = np.maximum(first, np.maximum(note.starts[heads], note.starts[tails]))
+    counts = [last - first]
+    for edges in (breaks.sentences, breaks.lines):
+        counts.append(np.searchsorted(edges, last, "right") - np.searchsorted(edges, first))
+    size = breaks.lines[-1] + 1
+    places = np.unique(types * size + note.starts)
+    for mentions in (heads, tails):
+        base = types[mentions] * size
+        before, through = np.searchsorted(places, [base + first, base + last])
+        counts.append(through - before)
+    buckets = np.minimum(2 * np.log2(np.column_stack(counts) + 1), _BUCKETS - 1).astype(np.int64)
+    head_first = note.starts[heads] <= note.starts[tails]
+    features: Indices = 2 * (buckets + _BUCKETS * np.arange(_GAP_COUNTS)) + head_first[:, None]
+    return features
 
 
 def concatenated_ranges(starts: Indices, counts: Indices) -> Indices:

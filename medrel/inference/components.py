@@ -1,4 +1,4 @@
-"""The interface that every trained model offers."""
+"""The interface that every step of an extraction offers."""
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -6,17 +6,28 @@ from typing import Protocol, runtime_checkable
 from medrel.document import Document
 from medrel.schema import Schema
 
+MENTIONS, ATTRIBUTES, LINKS = "mentions", "attributes", "links"
+
 
 @runtime_checkable
-class Annotator(Protocol):
+class Component(Protocol):
+    """A trained model, or any other step that annotates notes."""
+
     @property
     def schema(self) -> Schema:
-        """An entity model finds its `entity_types`; a relation model, its `relation_types`."""
+        """The labels that it gives."""
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """What a note must have already: some of `MENTIONS`, `ATTRIBUTES` and `LINKS`."""
+
+    @property
+    def sets(self) -> frozenset[str]:
+        """What it gives a note."""
 
     def annotate(self, documents: Sequence[Document]) -> list[Document]:
-        """Return the documents, in order, with this model's scored annotations.
+        """Return the documents, in order, with what it sets replaced by its scored annotations.
 
-        An entity model replaces the entities and clears the relations. A relation model keeps
-        the entities and replaces the relations. Batches are filled across the documents. A
-        document past `medrel.document` raises `NoteError`.
+        New mentions clear the links. A document past the limits in `medrel.document` raises
+        `NoteError`.
         """

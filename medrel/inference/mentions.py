@@ -28,7 +28,7 @@ def gold_runs(
     starts, ends = np.ascontiguousarray(offsets.T)
     runs = []
     for entity in document.entities:
-        if entity.type in types and _is_unbroken(document, entity):
+        if entity.type in types and is_unbroken(document, entity):
             first = int(np.searchsorted(ends, entity.start, side="right"))
             last = int(np.searchsorted(starts, entity.end, side="left"))
             if first < last:
@@ -68,7 +68,7 @@ def with_mentions(
     return replace(document, entities=tuple(entities), relations=())
 
 
-def _is_unbroken(document: Document, entity: Entity) -> bool:
+def is_unbroken(document: Document, entity: Entity) -> bool:
     spans = sorted(entity.spans)
     gaps = (document.text[before[1] : after[0]] for before, after in pairwise(spans))
     return not any(gap.strip() for gap in gaps)

@@ -1,4 +1,4 @@
-"""What all models share: the `Annotator` interface on top of `PreTrainedModel`."""
+"""What all models share: the `Component` interface on top of `PreTrainedModel`."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 
 from medrel.document import Document, check_note_size
 from medrel.inference.batching import batches_within
+from medrel.inference.components import LINKS, MENTIONS
 from medrel.models.quiet import quiet_transformers
 from medrel.schema import Schema
 
@@ -26,6 +27,14 @@ class NoteModel(PreTrainedModel):
     @cached_property
     def schema(self) -> Schema:
         return Schema.from_dict(self.config.schema)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({MENTIONS}) - self.sets
+
+    @property
+    def sets(self) -> frozenset[str]:
+        return frozenset({MENTIONS if self.config.task == "entities" else LINKS})
 
     @property
     def architecture(self) -> str:
@@ -51,6 +60,11 @@ class NoteModel(PreTrainedModel):
 
     def calibrate(self, documents: Sequence[Document]) -> None:
         """Adjust the probabilities on validation notes, for the models that do so."""
+
+    def finish_training(self, validation: Sequence[Document]) -> None:
+        """Make a model that has taken its last step ready to save."""
+        if validation:
+            self.calibrate(validation)
 
     def collate(self, examples: Sequence[Any]) -> dict[str, Tensor]:
         raise NotImplementedError

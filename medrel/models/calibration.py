@@ -1,22 +1,26 @@
-"""Platt scaling, so that a relation's score can be read as a probability."""
+"""Platt scaling, so that a model's score can be read as a probability."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from medrel.text.tokens import Flags
 
-_UNCHANGED = np.array([1.0, 0.0])
-_PRIOR_STRENGTH = np.array([10.0, 4.0])
+_WEIGHT_PRIOR, _INTERCEPT_PRIOR = 10.0, 4.0
 
 
 def fit_calibration(logits: NDArray[np.float32], gold: Flags) -> list[float]:
-    """A slope and an intercept for the logits. With little evidence they stay near 1 and 0."""
+    """A weight for each column of `logits`, which is [items] or [items, columns], and then an
+    intercept. With little evidence the first column passes through unchanged."""
     from scipy.optimize import minimize  # Slow to import, and prediction does not need it.
 
-    def loss(line: NDArray[np.float64]) -> float:
-        scaled = line[0] * logits.astype(np.float64) + line[1]
-        prior = _PRIOR_STRENGTH @ (line - _UNCHANGED) ** 2 / 2
+    columns = np.column_stack([logits, np.ones(len(logits))])
+    unchanged = np.eye(columns.shape[1])[0]
+    strength = np.append(np.full(len(unchanged) - 1, _WEIGHT_PRIOR), _INTERCEPT_PRIOR)
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        scaled = columns @ weights
+        prior = strength @ (weights - unchanged) ** 2 / 2
         return float(np.logaddexp(0, np.where(gold, -scaled, scaled)).sum() + prior)
 
-    fitted = minimize(loss, _UNCHANGED, bounds=[(0.1, None), (None, None)])
-    return [round(float(value), 4) for value in fitted.x]
+    bounds = [(0.1, None), *[(0.0, None)] * (len(unchanged) - 2), (None, None)]
+    return [round(float(value), 4) for value in minimize(loss, unchanged, bounds=bounds).x]

@@ -5,7 +5,9 @@ from typing import Any, ClassVar, Literal
 
 from transformers import AutoConfig, PreTrainedConfig
 
-FORMAT_VERSION = 1
+from medrel.inference.joint import settings
+from medrel.inference.loading import FORMAT_VERSION
+
 Task = Literal["entities", "relations"]
 
 
@@ -53,6 +55,25 @@ class SharedConfig(EncoderConfig):
     calibration: list[float] | None = None
 
 
+class JointConfig(EncoderConfig):
+    """`JointSettings` describes the fields that shape prediction."""
+
+    model_type = settings.MODEL_TYPE
+    task = "relations"
+    implementation = "medrel.models.joint.model"
+
+    reach: dict[str, int] | None = None
+    window: int = 176
+    context: list[int] | None = None
+    screen_threshold: float | None = None
+    threshold: float = 0.4
+    calibration: dict[str, list[float]] | None = None
+    embedding_table: str | None = None
+    """The name of the token embeddings among the weights."""
+    precision: str | None = None
+    """That of the folder's ONNX encoder: "float32" or "int8". None if it has no graphs."""
+
+
 class SvmConfig(MedrelConfig):
     model_type = "medrel-svm"
     task = "relations"
@@ -87,7 +108,7 @@ class BilstmCrfConfig(MedrelConfig):
 
 CONFIGS: dict[str, type[MedrelConfig]] = {
     config.model_type: config
-    for config in (PairConfig, SharedConfig, SvmConfig, TaggerConfig, BilstmCrfConfig)
+    for config in (JointConfig, PairConfig, SharedConfig, SvmConfig, TaggerConfig, BilstmCrfConfig)
 }
 for model_type, config in CONFIGS.items():
     AutoConfig.register(model_type, config, exist_ok=True)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface, BertModel
 
 from medrel.text.tokens import Flags, Indices
 
@@ -40,6 +41,22 @@ class Sequences:
         return {name: torch.from_numpy(array) for name, array in vars(self).items()}
 
 
+def _packed_attention(
+    module: nn.Module, *tensors: Any, packed_widths: list[int] | None = None, **options: Any
+) -> tuple[Tensor, Any]:
+    """Standard attention, within each of the sequences that lie end to end in one row."""
+    attend = AttentionInterface()["sdpa"]
+    if packed_widths is None:
+        return cast(tuple[Tensor, Any], attend(module, *tensors, **options))
+    parts = zip(*(states.split(packed_widths, dim=2) for states in tensors[:3]), strict=True)
+    return torch.cat([attend(module, *part, None, **options)[0] for part in parts], dim=1), None
+
+
+_PACKED_ATTENTION = "medrel_packed"
+AttentionInterface.register(_PACKED_ATTENTION, _packed_attention)
+AttentionMaskInterface.register(_PACKED_ATTENTION, AttentionMaskInterface()["sdpa"])
+
+
 class TextEncoder(nn.Module):
     transformer: Any
     """A `PreTrainedModel`, or the `OnnxTransformer` that replaces it."""
@@ -49,11 +66,21 @@ class TextEncoder(nn.Module):
         self.transformer = transformer
         self.first_id, self.last_id = special_ids
         self.marks = nn.Linear(marks, transformer.get_input_embeddings().embedding_dim, bias=False)
+        self._can_pack = isinstance(transformer, BertModel)
+        if self._can_pack:
+            transformer.set_attn_implementation(_PACKED_ATTENTION)
 
-    def forward(self, ids: Tensor, marks: Tensor, lengths: Tensor) -> Tensor:
-        """[tokens, hidden]: a vector for every token, in the order given."""
+    def forward(
+        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None = None
+    ) -> Tensor:
+        """[tokens, hidden]: a vector for every token, in the order given.
+
+        `added` is [tokens, embedding], a further term of the tokens' input vectors.
+        """
+        if self.training and self._can_pack and ids.device.type == "cpu":
+            return self._read_packed(ids, marks, lengths, added)
         vectors, positions = [], []
-        for _, hidden, inside, places in self._read(ids, marks, lengths):
+        for _, hidden, inside, places in self._read(ids, marks, lengths, added):
             vectors.append(hidden[inside])
             positions.append(places[inside])
         return torch.cat(vectors).index_select(0, torch.cat(positions).argsort())
@@ -66,14 +93,39 @@ class TextEncoder(nn.Module):
         rows, vectors = zip(*groups, strict=True)
         return torch.cat(vectors).index_select(0, torch.cat(rows).argsort())
 
-    def _read(
-        self, ids: Tensor, marks: Tensor, lengths: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-        """Encode similar lengths together; yield rows, vectors, real tokens and their positions."""
+    def _embed(self, ids: Tensor, marks: Tensor, added: Tensor | None) -> Tensor:
+        """[tokens + 2, embedding]: the tokens' input vectors, then the two special tokens'."""
         # One lookup serves all groups, because each lookup's gradient is as large as the table.
         special = ids.new_tensor([self.first_id, self.last_id])
         embedded = self.transformer.get_input_embeddings()(torch.cat([ids, special]))
         embedded = embedded + self.marks(nn.functional.pad(marks, (0, 0, 0, 2)).to(embedded.dtype))
+        if added is not None:
+            embedded = embedded + nn.functional.pad(added, (0, 0, 0, 2)).to(embedded.dtype)
+        result: Tensor = embedded
+        return result
+
+    def _read_packed(
+        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None
+    ) -> Tensor:
+        """Encode the sequences as one row, in which each attends only to itself. A CPU's training
+        step then has no padding, and few large products in place of many small ones."""
+        widths = lengths + 2
+        steps = torch.cat([torch.arange(width) for width in widths.tolist()])
+        inside = (steps > 0) & (steps <= lengths.repeat_interleave(widths))
+        places = torch.where(inside, inside.cumsum(0) - 1, len(ids) + (steps > 0))
+        hidden: Tensor = self.transformer(
+            inputs_embeds=self._embed(ids, marks, added).index_select(0, places)[None],
+            position_ids=steps[None],
+            token_type_ids=torch.zeros_like(steps)[None],
+            packed_widths=widths.tolist(),
+        )[0]
+        return hidden[0].index_select(0, inside.nonzero()[:, 0]).float()
+
+    def _read(
+        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None = None
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
+        """Encode similar lengths together; yield rows, vectors, real tokens and their positions."""
+        embedded = self._embed(ids, marks, added)
         starts = lengths.cumsum(0) - lengths
         sorted_lengths, order = lengths.sort(descending=True, stable=True)
         widths = (sorted_lengths + 2).tolist()

@@ -1,15 +1,14 @@
 """One loader for every kind of trained model."""
 
-import json
 from pathlib import Path
 
 import torch
 from transformers import AutoModel
 
-from medrel import hub
 from medrel.errors import MedrelError, failing_as
+from medrel.inference.loading import model_folder, read_config
 from medrel.models.base import NoteModel
-from medrel.models.configs import CONFIGS, FORMAT_VERSION, MedrelConfig, Task
+from medrel.models.configs import CONFIGS, MedrelConfig, Task
 from medrel.models.encoder_model import EncoderModel
 from medrel.models.pretrained import check_tokenizer
 from medrel.models.quiet import quiet_transformers
@@ -47,30 +46,9 @@ def load_model(
     return _placed(model, device)
 
 
-def model_folder(name_or_path: str | Path, hub_dir: str | Path | None) -> Path:
-    folder = hub.resolve(str(name_or_path), "models", hub_dir)
-    if folder is None:
-        raise MedrelError(
-            f"{name_or_path} is neither a folder nor a model in the local hub. Give the "
-            "--output_dir of a training run, or a name from `medrel hub list`."
-        )
-    return folder
-
-
 def config_class_of(folder: Path) -> type[MedrelConfig] | None:
     """The kind of medrel model in a folder, if it holds one."""
-    path = folder / "config.json"
-    if not path.is_file():
-        return None
-    try:
-        stored = json.loads(path.read_bytes())
-        model_type, version = str(stored.get("model_type")), stored.get("format_version", 0)
-        newer = model_type.startswith("medrel-") and version > FORMAT_VERSION
-    except (ValueError, AttributeError, TypeError) as error:
-        raise MedrelError(f"{path} is damaged: {error}") from error
-    if newer:
-        raise MedrelError(f"{folder} has model format {version}: upgrade medrel to open it")
-    return CONFIGS.get(model_type)
+    return CONFIGS.get(str(read_config(folder).get("model_type")))
 
 
 def _read_model(folder: Path) -> NoteModel:

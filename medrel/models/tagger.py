@@ -1,6 +1,5 @@
 """The transformer tagger: each entity type is tagged on its own, so types may overlap."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,18 +15,13 @@ from medrel.inference.mentions import Run, gold_runs, with_mentions, without_col
 from medrel.models.configs import TaggerConfig
 from medrel.models.encoder import TOKENS_AT_ONCE, Sequences
 from medrel.models.encoder_model import EncoderModel
-from medrel.text.tokens import Flags, Indices, Tokens, plain_text_backend, split_into_tokens
+from medrel.models.tag_head import IGNORED, gold_tags, tag_head, tag_loss, tag_probabilities
+from medrel.text.tokens import Flags, Indices, Tokens, plain_text_backend, split_at_digits
 from medrel.text.windows import Breaks
 
-# A token is outside, first or later in a mention; a fourth output says whether it is the last.
-_OUTSIDE, _FIRST, _LATER, _LAST = range(4)
-_IGNORED = -100
 _OVERLAP = 16
 _LONGEST_MENTION = 128
 _MASKED_SHARE = 0.05
-_SYMBOL = r"[^\w\s\x00-\x7f\u0300-\u036f]"
-# Tokenizers glue digits and emoji to words, yet a mention may end there.
-_CUTS = re.compile(rf"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<={_SYMBOL})|(?<=\S)(?={_SYMBOL})")
 
 
 @dataclass(frozen=True)
@@ -49,32 +43,19 @@ class Tagger(EncoderModel):
     out_of_reach = "discontinuous, nested within their own type, or cut inside a token"
 
     def make_head(self) -> nn.Module:
-        types = len(self.schema.entity_types)
-        output = nn.Linear(self.hidden_size, types * 4)
-        with torch.no_grad():
-            output.bias.view(types, 4)[:, _OUTSIDE] = 4.0
-        return nn.Sequential(nn.Dropout(0.1), output, nn.Unflatten(1, (types, 4)))
+        return tag_head(self.hidden_size, len(self.schema.entity_types))
 
     def forward(self, tags: Tensor, **sequences: Tensor) -> dict[str, Tensor]:
-        logits, (places, lasts) = self.head(self.encoder(**sequences)).float(), tags.unbind(2)
-        place_loss = nn.functional.cross_entropy(
-            logits[..., :_LAST].flatten(0, 1), places.flatten(), reduction="sum"
-        )
-        last_loss = nn.functional.binary_cross_entropy_with_logits(
-            logits[..., _LAST], lasts.float(), weight=places > _OUTSIDE, reduction="sum"
-        )
+        loss = tag_loss(self.head(self.encoder(**sequences)).float(), tags)
         # A fixed divisor gives a token the same weight in a short window as in a long one.
-        return {"loss": (place_loss + last_loss) / (len(sequences["lengths"]) * self.window)}
+        return {"loss": loss / (len(sequences["lengths"]) * self.window)}
 
     def examples(self, documents: Sequence[Document]) -> list[Window]:
         windows: list[Window] = []
         for document in documents:
             tokens = self._tokens(document)
-            tags = np.zeros((len(tokens.ids), len(self.schema.entity_types), 2), dtype=np.int8)
-            for run in self._gold_runs(document, tokens):
-                tags[run.first : run.last, run.type, 0] = _LATER
-                tags[run.first, run.type, 0] = _FIRST
-                tags[run.last - 1, run.type, 1] = True
+            runs = self._gold_runs(document, tokens)
+            tags = gold_tags(len(tokens.ids), len(self.schema.entity_types), runs)
             windows += self._windows(document, tokens, tags)
         return windows
 
@@ -96,8 +77,7 @@ class Tagger(EncoderModel):
         return [run for run in runs if run.last - run.first <= _LONGEST_MENTION]
 
     def _tokens(self, document: Document) -> Tokens:
-        cuts = [match.start() for match in _CUTS.finditer(document.text)]
-        return split_into_tokens(document.text, cuts, plain_text_backend(self.tokenizer))
+        return split_at_digits(document.text, plain_text_backend(self.tokenizer))
 
     def _windows(
         self, document: Document, tokens: Tokens, tags: NDArray | None = None
@@ -114,7 +94,7 @@ class Tagger(EncoderModel):
             own = slice(first - seen.start, last - seen.start)
             own_tags = None
             if tags is not None:
-                own_tags = np.full_like(tags[seen], _IGNORED)
+                own_tags = np.full_like(tags[seen], IGNORED)
                 own_tags[own] = tags[first:last]
             yield Window(tokens.ids[seen], marks[seen], own, own_tags)
 
@@ -125,11 +105,7 @@ class Tagger(EncoderModel):
         found = [np.zeros((0, len(types), 2), dtype=np.float32)]
         for batch in batches_within(windows, TOKENS_AT_ONCE, len):
             logits = self.head(self.encoder(**self.on_device(_joined(batch)))).float()
-            firsts, lasts = (
-                logits[..., :_LAST].softmax(2)[..., _FIRST],
-                logits[..., _LAST].sigmoid(),
-            )
-            parts = torch.stack([firsts, lasts], dim=2).cpu().split([len(w) for w in batch])
+            parts = tag_probabilities(logits)[..., ::2].cpu().split([len(w) for w in batch])
             found += [part[w.own].numpy() for part, w in zip(parts, batch, strict=True)]
         by_note = np.split(np.concatenate(found), np.cumsum([len(p.ids) for p in tokens])[:-1])
         return [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+_SYMBOL = r"[^\w\s\x00-\x7f\u0300-\u036f]"
+# Tokenizers glue digits and emoji to words, yet a mention may end there.
+_CUTS = re.compile(rf"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<={_SYMBOL})|(?<=\S)(?={_SYMBOL})")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,10 @@ class TokenizedNote:
 
 def plain_text_backend(tokenizer: PreTrainedTokenizerBase) -> Tokenizer:
     """The tokenizer's engine, set to cut nothing off and to read `[SEP]` in a note as text."""
-    backend: Tokenizer = tokenizer.backend_tokenizer
+    return as_plain_text(tokenizer.backend_tokenizer)
+
+
+def as_plain_text(backend: Tokenizer) -> Tokenizer:
     backend.no_truncation()
     backend.no_padding()
     backend.encode_special_tokens = True
@@ -76,3 +84,8 @@ def split_into_tokens(text: str, cuts: Iterable[int], backend: Tokenizer) -> Tok
     ids = np.fromiter(chain.from_iterable(part.ids for part in parts), dtype=np.int64)
     offsets = np.array([span for part in parts for span in part.offsets], dtype=np.int64)
     return Tokens(ids, offsets.reshape(-1, 2) + part_starts[:, None], part_starts)
+
+
+def split_at_digits(text: str, backend: Tokenizer) -> Tokens:
+    """Tokenize `text` so that a token ends wherever a mention may, as in `40mg`."""
+    return split_into_tokens(text, (match.start() for match in _CUTS.finditer(text)), backend)

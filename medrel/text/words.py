@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from medrel.text.tokens import Indices
+from medrel.text.tokens import Flags, Indices
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
 # Digits part from letters ("2mg", "5days", "x3"), and "non" from its word ("nontender").
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?i:non)(?={_LETTER}{{4}})|{_LETTER}+|\S")
+_NUMBER_WITH_MARKS = re.compile(r"(?:(?<![\w.])(?=\.)|(?<!\d)\d++)(?:[./]\d++|,\d{3}(?!\d))+")
 _NUMBER = re.compile(
     r"\d.*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
@@ -34,3 +35,14 @@ class Words:
 def normalized(word: str) -> str:
     lowered = word.lower()
     return "NUM" if _NUMBER.fullmatch(lowered) else lowered
+
+
+def inside_words(text: str) -> Flags:
+    """[characters + 1]: a cut before this character would split a number or a run of letters."""
+    characters = np.frombuffer(f" {text} ".encode("utf-32-le"), dtype="<U1")
+    accents = (characters >= "\u0300") & (characters <= "\u036f")
+    letters, digits = np.strings.isalpha(characters) | accents, np.strings.isdecimal(characters)
+    inside: Flags = (letters[:-1] & letters[1:]) | (digits[:-1] & digits[1:])
+    for number in _NUMBER_WITH_MARKS.finditer(text):
+        inside[number.start() + 1 : number.end()] = True
+    return inside

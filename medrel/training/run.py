@@ -167,8 +167,7 @@ class Run:
         if not all(weights.isfinite().all() for weights in trainer.model.parameters()):
             raise MedrelError("training diverged, so no model was saved. Lower --learning_rate.")
         self.results.update(outcome.metrics, train_examples=len(examples))
-        if validation := self.corpus.notes.get("validation"):
-            trainer.model.calibrate(validation)
+        trainer.model.finish_training(self.corpus.notes.get("validation", []))
 
     def _assess(self, trainer: NoteTrainer, notes: list[Document], prefix: str) -> None:
         predicted, scores = trainer.assess(notes, prefix)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from medrel import hub
 from medrel.errors import MedrelError
+from medrel.inference.loading import STARTER, STARTER_FOLDER
 from medrel.models.base import NoteModel
 from medrel.models.configs import Task
 from medrel.models.encoder_model import EncoderModel
@@ -26,7 +27,11 @@ def trained_model(
     """The model that a run evaluates or trains further, if it starts from a trained one."""
     source = arguments.model_name_or_path
     if given.get("do_train"):
-        folder = source and hub.resolve(source, "models", arguments.hub_dir)
+        folder = source and (
+            STARTER_FOLDER
+            if source == STARTER
+            else hub.resolve(source, "models", arguments.hub_dir)
+        )
         if not folder or config_class_of(folder) is None:
             return None
     source = source or given.get("output_dir")

@@ -5,7 +5,7 @@ import sys
 import pytest
 from annotated import ANN, MADE_XML, NOTE, TEXT, write_files
 
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.formats import read_documents
 
 
@@ -110,7 +110,7 @@ def test_compare(run):
 def test_help_loads_nothing_heavy_and_converting_and_scoring_no_torch():
     script = """
 import contextlib, sys
-from medrel.cli.main import main
+from medrel.cli import main
 with contextlib.suppress(SystemExit):
     main(["--help"])
 assert not {"numpy", "pydantic", "pyarrow", "rich"} & set(sys.modules)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 import rule_models
 
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.extraction import Extractor
 from medrel.extraction.journal import Journal
 from medrel.formats import read_documents

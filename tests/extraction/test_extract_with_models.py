@@ -10,7 +10,7 @@ import pytest
 
 from data_builders.sample import load_sample
 from medrel import Document, Extractor
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.formats import read_documents, write_documents
 from medrel.models.loading import load_model

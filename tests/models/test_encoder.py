@@ -9,7 +9,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 import run_relation
 from data_builders.sample import load_sample
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.models.encoder import Sequences
 from medrel.models.loading import load_model
 from medrel.models.shared.model import SharedModel

@@ -5,7 +5,7 @@ import torch
 from notes import links
 
 from data_builders.sample import load_sample
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.formats import write_documents
 from medrel.models.loading import load_model
 from medrel.models.onnx import graph

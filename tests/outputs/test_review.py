@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from medrel import Document, Entity, Relation
-from medrel.cli.main import main
+from medrel.cli import main
 from medrel.formats import write_documents
 from medrel.outputs.review import inline_html
 from medrel.outputs.writers import write_output

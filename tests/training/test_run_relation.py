@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import run_relation
 from data_builders.sample import load_sample
-from medrel.cli.main import main as medrel
+from medrel.cli import main as medrel
 from medrel.formats import detect_format, write_documents
 from medrel.models.loading import load_model
 from medrel.training import folders

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from medrel.inference.sessions import import_onnxruntime
 from medrel.models.encoder_model import EncoderModel
-from medrel.models.onnx.runtime import GRAPH_FILE, OnnxTransformer, import_onnxruntime
+from medrel.models.onnx.runtime import GRAPH_FILE, OnnxTransformer
 from medrel.models.quiet import quiet_transformers
 
 
@@ -46,13 +48,11 @@ def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> Enco
     import_onnxruntime()
     exported = deepcopy(model)
     transformer, graph = exported.encoder.transformer, scratch / GRAPH_FILE
-    for name, layer in list(transformer.named_modules()):
-        # The layers that narrow again are those after an activation, where the outliers are.
-        if int8 and isinstance(layer, nn.Linear) and layer.in_features > layer.out_features:
-            transformer.set_submodule(name, _RowScaled(layer))
+    if int8:
+        scale_rows(transformer)
     _trace(transformer, graph)
     if int8:
-        _quantize(graph)
+        quantize(graph)
     runtime = OnnxTransformer(transformer.config)
     runtime.word_pieces = transformer.get_input_embeddings()
     runtime.open(graph)
@@ -61,33 +61,61 @@ def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> Enco
     return exported
 
 
+def scale_rows(transformer: nn.Module) -> None:
+    """Prepare for int8 the layers after an activation, which narrow again and hold the outliers."""
+    for name, layer in list(transformer.named_modules()):
+        if isinstance(layer, nn.Linear) and layer.in_features > layer.out_features:
+            transformer.set_submodule(name, _RowScaled(layer))
+
+
 def _trace(transformer: Any, graph: Path) -> None:
     transformer.set_attn_implementation("eager")
     embeddings = torch.zeros(2, 8, transformer.get_input_embeddings().embedding_dim)
     # With no padding in the example, the trace could leave the mask out.
     mask = torch.tensor([[1] * 8, [1] * 5 + [0] * 3])
     names = ["inputs_embeds", "attention_mask", "hidden_states"]
-    with warnings.catch_warnings(action="ignore"), quiet_transformers():
+    inputs = dict(zip(names, (embeddings, mask), strict=False))
+    axes = {name: {0: "sequences", 1: "tokens"} for name in names}
+    trace(_HiddenStates(transformer).eval(), inputs, names[2:], axes, graph)
+
+
+def trace(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    dynamic_axes: Mapping[str, Mapping[int, str]],
+    graph: Path,
+) -> None:
+    with warnings.catch_warnings(action="ignore"), quiet_transformers(), torch.no_grad():
         # The dynamo exporter is several times slower, and writes local paths into the graph.
         torch.onnx.export(
-            _HiddenStates(transformer).eval(),
-            (embeddings, mask),
+            module,
+            tuple(inputs.values()),
             graph,
-            input_names=names[:2],
-            output_names=names[2:],
-            dynamic_axes={name: {0: "sequences", 1: "tokens"} for name in names},
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=dynamic_axes,
             dynamo=False,
         )
 
 
-def _quantize(graph: Path) -> None:
+def quantize(graph: Path, within: str = "") -> None:
+    """Give int8 weights to the products whose names hold `within`."""
+    import onnx
     from onnxruntime.quantization import quantize_dynamic
 
+    others = [node.name for node in onnx.load(graph).graph.node if within not in node.name]
     logging.disable(logging.WARNING)
     try:
         # Full-range weights overflow the 16-bit sums of CPUs without VNNI.
         quantize_dynamic(
-            graph, graph, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+            graph,
+            graph,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            nodes_to_exclude=others,
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )
     finally:
         logging.disable(logging.NOTSET)

@@ -1,9 +1,7 @@
 """An exported transformer, standing in for the torch one inside a model."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,19 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
-from medrel.errors import MedrelError
+from medrel.inference.sessions import open_session
 
 GRAPH_FILE = "encoder.onnx"
-
-
-def import_onnxruntime() -> ModuleType:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    try:
-        import onnxruntime
-    except ImportError:
-        raise MedrelError('ONNX models need the extra: pip install ".[onnx]"') from None
-    module: ModuleType = onnxruntime
-    return module
 
 
 class OnnxTransformer(nn.Module):
@@ -40,14 +28,10 @@ class OnnxTransformer(nn.Module):
         return self.word_pieces
 
     def open(self, graph: Path) -> None:
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        # Cores that each take some sequences wait less than cores that share every operation.
-        options.intra_op_num_threads = 1
         self.cores = torch.get_num_threads()
         self.pool = ThreadPoolExecutor(self.cores)
         self.graph = graph
-        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.session = open_session(graph)
 
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
         shares = min(self.cores, len(attention_mask))

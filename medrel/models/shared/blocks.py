@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from medrel.inference.candidates import Candidates, concatenated_ranges, pair_extents
+from medrel.inference.candidates import Candidates, concatenated_ranges, gap_features, pair_extents
 from medrel.models.encoder import Sequences
 from medrel.models.shared.tagged_note import TaggedNote
 from medrel.text.tokens import Indices
@@ -78,8 +78,8 @@ def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[B
 
 def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> dict[str, Tensor]:
     """One flat batch: `spans` and their wider `margins` index its tokens; `pairs` index those."""
-    sequences, spans, margins, pairs, names, gaps = [], [], [], [], [], []
-    first_token = first_entity = 0
+    sequences, spans, margins, pairs, repeats, gaps = [], [], [], [], [], []
+    first_token = first_entity = first_pair = 0
     for block in blocks:
         note, positions = block.note, block.positions
         heads, tails = block.candidates.heads, block.candidates.tails
@@ -91,11 +91,13 @@ def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> d
         widened = spans[-1] + np.array([-_MARGIN, _MARGIN])
         margins.append(widened.clip(first_token, first_token + len(positions)))
         pairs.append(first_entity + pair_entities)
-        names.append(first_entity + np.unique(note.names[entities], return_inverse=True)[1])
-        gaps.append(note.gap_features(heads, tails))
+        spelled = note.names[heads] * len(note.names) + note.names[tails]
+        repeats.append(first_pair + np.unique(spelled, return_inverse=True)[1])
+        first_pair += len(heads)
+        gaps.append(gap_features(note, note.types, note.breaks, heads, tails))
         first_token += len(positions)
         first_entity += len(entities)
-    columns = {"spans": spans, "margins": margins, "pairs": pairs, "names": names, "gaps": gaps}
+    columns = {"spans": spans, "margins": margins, "pairs": pairs, "repeats": repeats, "gaps": gaps}
     return {
         **Sequences.join(sequences).tensors(),
         **{name: torch.from_numpy(np.concatenate(parts)) for name, parts in columns.items()},

@@ -12,7 +12,7 @@ from transformers import AutoModel
 from medrel.document import Document
 from medrel.inference.batching import batches_within
 from medrel.inference.candidates import gold_labels
-from medrel.inference.relations import Probabilities, with_relations
+from medrel.inference.relations import choose_relations, with_relations
 from medrel.models.calibration import fit_calibration
 from medrel.models.configs import SharedConfig
 from medrel.models.encoder import TOKENS_AT_ONCE
@@ -20,7 +20,7 @@ from medrel.models.relation_head import RelationHead
 from medrel.models.relation_model import NotePairs, RelationModel
 from medrel.models.shared.blocks import Block, blocks_of, collate_blocks
 from medrel.models.shared.tagged_note import TaggedNote, mark_count
-from medrel.text.tokens import Flags, Indices
+from medrel.text.tokens import Flags
 
 _TRAINING_BLOCK = 512
 _PREDICTION_BLOCK = 4096
@@ -134,17 +134,6 @@ class SharedModel(RelationModel):
         )
         chosen = choose_relations(probabilities, heads, self.config.threshold)
         return with_relations(documents, self.schema, candidates, probabilities, chosen)
-
-
-def choose_relations(probabilities: Probabilities, heads: Indices, threshold: float) -> Flags:
-    """An attribute usually describes something, so its best link needs only half the threshold."""
-    best_type = probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
-    of_pair, of_head = probabilities.max(1), np.zeros(heads.max(initial=0) + 1, dtype=np.float32)
-    np.maximum.at(of_head, heads, of_pair)
-    linked = of_pair > np.where(of_pair == of_head[heads], threshold / 2, threshold)
-    # A second type for the same pair must be likelier than not, or it is only a second guess.
-    chosen: Flags = (best_type & linked[:, None]) | (probabilities > 0.5)
-    return chosen
 
 
 def _random_mentions(block: Block) -> Tensor:

@@ -9,11 +9,6 @@ from medrel.schema import Schema
 from medrel.text.tokens import Flags, Indices, TokenizedNote
 from medrel.text.windows import Breaks
 
-_BUCKETS = 20
-_GAP_COUNTS = 5
-GAP_FEATURES = _GAP_COUNTS * _BUCKETS * 2
-"""How many values `TaggedNote.gap_features` can take."""
-
 
 def mark_count(schema: Schema) -> int:
     """A tag and an inside mark per entity type, and one for the start of a line."""
@@ -35,8 +30,6 @@ class TaggedNote:
     types: Indices
     names: Indices
     """Equal for entities that are spelled alike."""
-    type_places: Indices
-    """`type * (len(ids) + 1) + start` of each tagged entity, sorted for counting."""
 
     @classmethod
     def of(cls, note: TokenizedNote, schema: Schema, tag_id: int) -> "TaggedNote":
@@ -72,24 +65,4 @@ class TaggedNote:
             spellings.setdefault(document.text_of(entity).lower(), len(spellings))
             for entity in document.entities
         ]
-        type_places = np.unique((types * (len(ids) + 1) + starts)[tagged])
-        return cls(ids, marks, owners, breaks, starts, ends, types, np.array(names), type_places)
-
-    def gap_features(self, heads: Indices, tails: Indices) -> Indices:
-        """[pairs, 5]: how many tokens, sentence ends, line ends, and entities of the head's and
-        the tail's type lie between the two, on a log scale and by direction."""
-        first = np.minimum(self.ends[heads], self.ends[tails])
-        last = np.maximum(first, np.maximum(self.starts[heads], self.starts[tails]))
-        counts = [last - first]
-        for breaks in (self.breaks.sentences, self.breaks.lines):
-            counts.append(np.searchsorted(breaks, last, "right") - np.searchsorted(breaks, first))
-        for entities in (heads, tails):
-            base = self.types[entities] * (len(self.ids) + 1)
-            before, through = np.searchsorted(self.type_places, [base + first, base + last])
-            counts.append(through - before)
-        buckets = np.minimum(2 * np.log2(np.column_stack(counts) + 1), _BUCKETS - 1).astype(
-            np.int64
-        )
-        head_first = self.starts[heads] <= self.starts[tails]
-        features: Indices = 2 * (buckets + _BUCKETS * np.arange(_GAP_COUNTS)) + head_first[:, None]
-        return features
+        return cls(ids, marks, owners, breaks, starts, ends, types, np.array(names))

@@ -1,0 +1,5 @@
+import sys
+
+from medrel.cli import main
+
+sys.exit(main())
