@@ -11,7 +11,10 @@ USUAL_TEXT = (
     *("content", "body", "narrative", "report", "transcription"),
 )
 USUAL_IDS = ("note_id", "doc_id", "document_id", "report_id", "row_id", "id")
+USUAL_PERSONS = ("person_id", "patient_id", "pat_id", "mrn", "subject_id")
+USUAL_DATES = ("note_date", "note_datetime", "chartdate", "charttime", "date")
 DEFAULT_ENCODING = "utf-8-sig"
+DIALECTS = ("csv", "spark", "postgres", "unquoted")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,9 @@ class ReadOptions:
     id_column: str | None = None
     keep_columns: Sequence[str] = ()
     encoding: str = DEFAULT_ENCODING
+    person_column: str | None = None
+    date_column: str | None = None
+    dialect: str | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -92,6 +98,20 @@ def choose_columns(names: Sequence[str], options: ReadOptions, where: str) -> Co
         raise MedrelError(f"{where}: column {text!r} cannot be both the id and the text")
     kept = dict.fromkeys(named(name, "--keep_columns") for name in options.keep_columns)
     return Columns(text, note_id, tuple(name for name in kept if name != note_id))
+
+
+def person_and_date(
+    names: Sequence[str], person: str | None = None, date: str | None = None
+) -> tuple[str | None, str | None]:
+    """The patient's and the date's columns among `names`: those given, or else the usual ones."""
+
+    def find(wanted: str | None, usual: Sequence[str], flag: str) -> str | None:
+        found = _present(names, [wanted] if wanted else usual)
+        if wanted and not found:
+            raise MedrelError(f"there is no column {wanted!r} for {flag}; {_listing(names)}")
+        return found[0] if found else None
+
+    return find(person, USUAL_PERSONS, "--person_column"), find(date, USUAL_DATES, "--date_column")
 
 
 def output_names(kept: Sequence[str], taken: Sequence[str]) -> list[str]:

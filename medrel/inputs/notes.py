@@ -33,6 +33,12 @@ class Source:
     count: Callable[[], int | None] = lambda: None
     """How many items there are. It may read the whole source, so call it before `items`."""
     is_text_folder: bool = False
+    person_column: str | None = None
+    """The key of each note's `meta` that names its patient."""
+    date_column: str | None = None
+    """The key of each note's `meta` that holds its date."""
+    described: str | None = None
+    """A line that says which columns are read. None for a source without columns."""
 
 
 def printable(text: str) -> str:
