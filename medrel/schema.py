@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import chain, count
 from typing import Any
 
 from medrel.document import Document
@@ -83,6 +84,33 @@ class Schema:
         """The relation types that may join two entity types."""
         return tuple(r.name for r in self.relation_types if (head_type, tail_type) in r.pairs)
 
+    def extended(self, other: "Schema") -> "Schema":
+        """This schema, followed by the labels that only `other` has. Its own roles stay."""
+        relations = {relation.name: relation for relation in self.relation_types}
+        for new in other.relation_types:
+            if old := relations.get(new.name):
+                relations[new.name] = replace(old, pairs=_union(old.pairs, new.pairs))
+            else:
+                taken = {relation.column for relation in relations.values()}
+                columns = chain([new.column], (f"{new.column}_{n}" for n in count(2)))
+                column = next(name for name in columns if name not in taken)
+                relations[new.name] = replace(new, column=column)
+        attributes = {attribute.name: attribute for attribute in self.attributes}
+        for added in other.attributes:
+            known = attributes.get(added.name, added)
+            types = _union(known.entity_types, added.entity_types)
+            attributes[added.name] = AttributeType(
+                added.name, types, _union(known.values, added.values)
+            )
+        return Schema(
+            self.name,
+            _union(self.entity_types, other.entity_types),
+            tuple(relations.values()),
+            self.anchor or other.anchor,
+            tuple(attributes.values()),
+            self.drug or other.drug,
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -134,6 +162,10 @@ class Schema:
 def is_ade_or_reason(relation_name: str) -> bool:
     """Whether a relation type belongs to the long-distance group that the paper reports."""
     return _role_of(relation_name) in ("ade", "reason")
+
+
+def _union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys((*first, *second)))
 
 
 def _with_roles(schema: Schema) -> Schema:
@@ -199,3 +231,6 @@ CLINICAL = replace(
     ),
 )
 """The starter model's: n2c2's types, with each drug's status and each event's assertion."""
+
+BUILT_IN = {"made": MADE, "n2c2": N2C2, "clinical": CLINICAL}
+"""Files refer to these by name, so they must never change."""

@@ -9,10 +9,20 @@ from medrel.errors import MedrelError
 from medrel.files import StrPath
 from medrel.formats import bioc, brat, jsonl, made
 from medrel.formats.detection import Format, Syntax, collections, formats_in, nothing_found
+from medrel.formats.json_lines import read_objects
+from medrel.formats.origin import OWN_KEY, Origin, origin_of
 from medrel.formats.report import Report
 from medrel.formats.source import OnBadNote, SourceFiles, open_files
 
-__all__ = ["FORMATS", "Format", "detect_format", "read_documents", "write_documents"]
+__all__ = [
+    "FORMATS",
+    "Format",
+    "Origin",
+    "detect_format",
+    "read_documents",
+    "read_origin",
+    "write_documents",
+]
 
 _WRITERS = {"brat": brat.write, "made": made.write, "bioc": bioc.write, "jsonl": jsonl.write}
 FORMATS = tuple(_WRITERS)
@@ -59,13 +69,28 @@ def read_documents(
         opened.report.log_totals()
 
 
+def read_origin(source: StrPath, format: str | None = None) -> Origin:
+    """The schema and kept columns that a source states. Only files that medrel wrote state any."""
+    with open_files(source) as opened:
+        whole = collections(opened)
+        if (format or next(iter(formats_in(opened, whole)), None)) != "jsonl":
+            return Origin()
+        files = (file for file, syntax in whole.items() if syntax == "jsonl")
+        records = (found for file in files for found in read_objects(file, opened.name(file)))
+        return origin_of((record.get(OWN_KEY), where) for record, where in records)
+
+
 def write_documents(
-    documents: Iterable[Document], dest: StrPath, format: str, name: str | None = None
+    documents: Iterable[Document],
+    dest: StrPath,
+    format: str,
+    name: str | None = None,
+    origin: Origin | None = None,
 ) -> int:
     """Write notes as they come, and return their number. The output appears only when complete.
 
     brat and MADE need a new or empty folder. BioC and JSONL are one file, which is replaced.
-    `name` is what messages call `dest`.
+    `name` is what messages call `dest`. `origin` is stored by the formats that have a place for it.
     """
     _check_format(format)
     written, name = 0, name or str(dest)
@@ -78,7 +103,7 @@ def write_documents(
             yield document
 
     report = Report(name)
-    _WRITERS[format](counted(), Path(dest), report)
+    _WRITERS[format](counted(), Path(dest), report, origin or Origin())
     report.log_totals()
     return written
 

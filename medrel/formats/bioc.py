@@ -15,6 +15,7 @@ from medrel.formats import bioc_xml
 from medrel.formats.assembly import Layout, assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
 from medrel.formats.offsets import Counting, countings
+from medrel.formats.origin import Origin
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Offset, Text, parse_json, validate
@@ -54,7 +55,7 @@ def read(source: SourceFiles, file: Path, is_json: bool) -> Iterator[Document]:
         yield document
 
 
-def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
+def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
     """XML, or JSON where `dest` ends in `.json`. Offsets count characters."""
     with atomic_file(dest) as file:
         if dest.suffix.lower() == ".json":

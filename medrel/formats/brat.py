@@ -13,6 +13,7 @@ from medrel.document import Document, Entity, Relation, Span
 from medrel.errors import MedrelError
 from medrel.files import atomic_folder, create_file, note_id_of, safe_file_name
 from medrel.formats.assembly import Link, Mention, assemble
+from medrel.formats.origin import Origin
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Label, Offset, parse_json, validate
@@ -89,7 +90,7 @@ def read(source: SourceFiles) -> Iterator[Document]:
             yield assemble(note_id, text, *_resolved(found, text), where, source.report)
 
 
-def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
+def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
     with atomic_folder(dest) as folder:
         for document in documents:
             name, where = safe_file_name(document.id), f"note {document.id}"

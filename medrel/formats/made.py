@@ -10,6 +10,7 @@ from medrel.files import atomic_folder, create_file, note_id_of, private_folder,
 from medrel.formats import bioc_xml
 from medrel.formats.assembly import assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
+from medrel.formats.origin import Origin
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import validate
@@ -63,7 +64,7 @@ def read(source: SourceFiles) -> Iterator[Document]:
             yield assemble(note_id, text, mentions, links, where, source.report)
 
 
-def write(documents: Iterable[Document], dest: Path, report: Report) -> None:
+def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
     with atomic_folder(dest) as folder:
         texts, annotations = private_folder(folder / TEXTS), private_folder(folder / _ANNOTATIONS)
         for document in documents:

@@ -46,9 +46,11 @@ def validate(model: type[Model], value: Any, where: str) -> Model:
         raise MedrelError(f"{where}: {field + ': ' if field else ''}{problem}.") from None
 
 
-def parse_json(content: str | bytes, where: str) -> Any:
+def parse_json(content: str | bytes, where: str, decoder: json.JSONDecoder | None = None) -> Any:
     try:
-        return json.loads(content)
+        return (
+            decoder.decode(content) if decoder and isinstance(content, str) else json.loads(content)
+        )
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if isinstance(content, bytes) else ""
         problem = f"{error.msg.removesuffix(' at')} at {line}column {error.colno}"
