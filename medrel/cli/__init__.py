@@ -12,15 +12,19 @@ from contextlib import contextmanager
 from importlib import import_module
 
 import medrel
-from medrel.cli.startup import collect_garbage_rarely
-from medrel.errors import exit_on_error
+from medrel.cli.startup import check_training_extra, collect_garbage_rarely
+from medrel.errors import exit_on_crash, exit_on_error
 
 COMMANDS = ("extract", "convert", "score", "compare", "export", "hub")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     collect_garbage_rarely()
-    argv = sys.argv[1:] if argv is None else list(argv)
+    with exit_on_crash(), exit_on_error():
+        return _run(sys.argv[1:] if argv is None else list(argv))
+
+
+def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="medrel", description=medrel.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"medrel {medrel.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -34,20 +38,32 @@ def main(argv: Sequence[str] | None = None) -> int:
             commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         )
     args = parser.parse_args(argv)
+    if args.command == "export":
+        check_training_extra("medrel export")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's characters
         sys.stdout.reconfigure(errors="backslashreplace")
-    with _warnings_on_stderr(), exit_on_error():
-        return int(modules[argv[0]].run(args))
+    with _log_on_stderr():
+        return int(modules[args.command].run(args))
+
+
+class _Messages(logging.Handler):
+    """Prints to the current `sys.stderr`, which a progress bar replaces while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
 
 
 @contextmanager
-def _warnings_on_stderr() -> Iterator[None]:
-    handler = logging.StreamHandler()
-    handler.setLevel(logging.WARNING)
-    handler.setFormatter(logging.Formatter("warning: %(message)s"))
-    logger = logging.getLogger("medrel")
-    logger.addHandler(handler)
+def _log_on_stderr() -> Iterator[None]:
+    """Show all of medrel's warnings, and what an extraction says of its models and columns."""
+    handler, package = _Messages(), logging.getLogger("medrel")
+    extraction = logging.getLogger("medrel.extraction")
+    level = extraction.level
+    package.addHandler(handler)
+    extraction.setLevel(logging.INFO)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
+        extraction.setLevel(level)
+        package.removeHandler(handler)
