@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
-from unicodedata import combining
 
 import numpy as np
 
 from medrel.document import Document, Entity
 from medrel.text.tokens import Indices
+from medrel.text.words import inside_words
 
 
 class Run(NamedTuple):
@@ -53,18 +53,30 @@ def without_collisions(runs: Iterable[Run], *, types_overlap: bool) -> list[Run]
 def with_mentions(
     document: Document, offsets: Indices, types: Sequence[str], runs: Iterable[Run]
 ) -> Document:
+    """The note with a mention for each run, widened to whole words and numbers.
+
+    Runs of one type that then overlap become one mention.
+    """
     text = document.text
+    cuts = np.flatnonzero(~inside_words(text))
     entities: list[Entity] = []
+    latest: dict[int, int] = {}
     for run in sorted(runs):
         start, end = int(offsets[run.first, 0]), int(offsets[run.last - 1, 1])
         words = text[start:end]
         start, end = end - len(words.lstrip()), start + len(words.rstrip())
-        # Uncased tokenizers drop an accent that is stored apart from its letter.
-        while end < len(text) and combining(text[end]):
-            end += 1
-        if start < end:
-            name, score = f"T{len(entities) + 1}", round(run.score, 6)
-            entities.append(Entity(name, types[run.type], ((start, end),), score))
+        if start >= end:
+            continue
+        start = int(cuts[cuts.searchsorted(start, "right") - 1])
+        end, score = int(cuts[cuts.searchsorted(end)]), round(run.score, 6)
+        if run.type in latest and start < (before := entities[latest[run.type]]).end:
+            span, score = (before.start, max(end, before.end)), max(score, before.score or 0)
+            entities[latest[run.type]] = replace(before, spans=(span,), score=score)
+        else:
+            latest[run.type] = len(entities)
+            entities.append(
+                Entity(f"T{len(entities) + 1}", types[run.type], ((start, end),), score)
+            )
     return replace(document, entities=tuple(entities), relations=())
 
 
