@@ -51,3 +51,18 @@ def test_entity_f1_is_strict_and_relaxed():
 
 def test_rows_hold_no_text():
     assert not any(word in str(to_metric_row(NOTE)) for word in ("Zorvex", "mg", "cough"))
+
+
+@pytest.mark.parametrize("name", ["entity_f1", "relation_f1"])
+def test_both_modules_score_attributes(name):
+    def note(*statuses):
+        drugs = (
+            Entity(str(n), "official", ((n, n + 1),), attributes={"status": status})
+            for n, status in enumerate(statuses)
+        )
+        return [Document("n", "ab", tuple(drugs))]
+
+    scores = compute(load_metric(name), note("active", "active"), note("active", "past"))
+    assert (scores["attribute_status_f1"], scores["attribute_status/past_f1"]) == (0.5, 0)
+    assert scores["attribute_status/active_recall"] == 1
+    assert "official_f1" not in scores

@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
     gold = read_gold(args.gold)
     tables = score_documents(gold, read_predictions(args.predicted, gold), args.rules)
     if args.json:
-        print(json.dumps({name: table.to_dict() for name, table in tables.items()}, indent=2))
+        print(json.dumps(tables.to_dict(), indent=2))
     else:
         print_scores(tables, args.rules)
     return 0

@@ -2,40 +2,51 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from medrel.document import Document
 from medrel.scoring import exact, made
-from medrel.scoring.counts import Counts, ScoreTable
-from medrel.scoring.items import items_of
-from medrel.scoring.pairing import pair_documents
-from medrel.scoring.rules import RULES, matchers
+from medrel.scoring.counts import Counts, Scores, ScoreTable, attribute_key, type_key
+from medrel.scoring.items import Items, items_of
+from medrel.scoring.pairing import pair_documents, with_gold
+from medrel.scoring.rules import RULES, matchers, score_items
 
-__all__ = ["RULES", "Counts", "ScoreTable", "exact_relation_keys", "score_documents"]
+__all__ = [
+    "RULES",
+    "Counts",
+    "ScoreTable",
+    "Scores",
+    "attribute_key",
+    "exact_relation_keys",
+    "score_documents",
+    "type_key",
+    "with_gold",
+]
 
 logger = logging.getLogger(__name__)
 
 
 def score_documents(
     gold: Iterable[Document], predicted: Iterable[Document], rules: str = "exact"
-) -> dict[str, ScoreTable]:
-    """Tables for `entities` and `relations`, and for `words` under MADE's rules.
+) -> Scores:
+    """Score mentions, relations and attributes by one of `RULES`.
 
-    Notes are paired by id. A gold note without predictions counts as misses. Predictions for an
-    unknown note, or made on another text, are an error.
+    Notes are paired by id. A gold note without predictions counts as misses. Predictions made on
+    another text are an error, and so are those for an unknown note: `with_gold` leaves them out.
     """
-    matching = matchers(rules)
-    per_note: dict[str, list[ScoreTable]] = {name: [] for name in matching}
     unscored: Counter[str] = Counter()
-    for _, expected, found in pair_documents(gold, predicted):
-        for name, matcher in matching.items():
-            per_note[name].append(matcher(expected, found))
-        if rules == "made":
-            unscored.update(made.unscored_types(expected) + made.unscored_types(found))
+
+    def pairs() -> Iterator[tuple[Items, Items]]:
+        for _, expected, found in pair_documents(gold, predicted):
+            if rules == "made":
+                unscored.update(made.unscored_types(expected) + made.unscored_types(found))
+            yield expected, found
+
+    scores = score_items(pairs(), matchers(rules))
     if unscored:
         listed = ", ".join(f"{name} ({count:,})" for name, count in unscored.most_common())
         logger.warning("MADE's rules do not score these types: %s", listed)
-    return {name: ScoreTable.pooled(tables) for name, tables in per_note.items()}
+    return scores
 
 
 def exact_relation_keys(document: Document) -> list[exact.Key]:

@@ -1,11 +1,10 @@
 """Scores and comparisons as terminal tables."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from medrel.display import print_table
 from medrel.schema import is_ade_or_reason
-from medrel.scoring.counts import ScoreTable
+from medrel.scoring.counts import Scores
 
 if TYPE_CHECKING:
     from medrel.scoring.significance import Comparison
@@ -13,13 +12,15 @@ if TYPE_CHECKING:
 _GROUP, _OVERALL = "ADE+Reason", "Overall"
 
 
-def print_scores(tables: Mapping[str, ScoreTable], rules: str) -> None:
+def print_scores(scores: Scores, rules: str) -> None:
+    tables = {title.capitalize(): table for title, table in scores.items()}
+    tables |= {f"Attribute {name}": table for name, table in scores.attributes.items()}
     for title, table in tables.items():
         rows = list(table.by_type.items())
-        if title == "relations" and sum(map(is_ade_or_reason, table.by_type)) > 1:
+        if title == "Relations" and sum(map(is_ade_or_reason, table.by_type)) > 1:
             rows.append((_GROUP, table.ade_and_reason))
         print_table(
-            (f"{title.capitalize()} ({rules})", "TP", "FP", "FN", "Precision", "Recall", "F1"),
+            (f"{title} ({rules})", "TP", "FP", "FN", "Precision", "Recall", "F1"),
             (
                 (name, *map(str, (c.tp, c.fp, c.fn)), *(f"{s:.4f}" for s in c.scores().values()))
                 for name, c in [*rows, (_OVERALL, table.overall)]
@@ -28,11 +29,18 @@ def print_scores(tables: Mapping[str, ScoreTable], rules: str) -> None:
 
 
 def print_comparison(comparison: "Comparison") -> None:
+    _print_differences("Type", comparison)
+    for name, by_value in comparison.attributes.items():
+        print()
+        _print_differences(f"Attribute {name}", by_value)
+
+
+def _print_differences(title: str, comparison: "Comparison") -> None:
     rows = list(comparison.by_type.items())
     if comparison.ade_and_reason and sum(map(is_ade_or_reason, comparison.by_type)) > 1:
         rows.append((_GROUP, comparison.ade_and_reason))
     print_table(
-        ("Type", "F1 A", "F1 B", "B - A", "95% interval", "Error rate\nreduction", "McNemar p"),
+        (title, "F1 A", "F1 B", "B - A", "95% interval", "Error rate\nreduction", "McNemar p"),
         (
             (
                 *(name, f"{d.a.f1:.4f}", f"{d.b.f1:.4f}", f"{d.f1_difference:+.4f}"),

@@ -1,9 +1,9 @@
 """The exact rule: equal types and spans, with repeats counted once."""
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Iterable
 
-from medrel.scoring.counts import ScoreTable
-from medrel.scoring.items import Items
+from medrel.scoring.items import Items, Link, Mention, Word
+from medrel.scoring.matching import Item, Matching
 
 Key = tuple[str, Hashable]
 """A type, and whatever else must be equal."""
@@ -20,22 +20,32 @@ def relation_keys(items: Items) -> list[Key]:
     ]
 
 
-def word_keys(items: Items) -> list[Key]:
-    return [(mention.type, word) for mention in items.mentions for word in mention.words]
+def entities(gold: Items, predicted: Items) -> Matching[Mention]:
+    return _match(*(_distinct(entity_keys(side), side.mentions) for side in (gold, predicted)))
 
 
-def entities(gold: Items, predicted: Items) -> ScoreTable:
-    return match(set(entity_keys(gold)), set(entity_keys(predicted)))
+def relations(gold: Items, predicted: Items) -> Matching[Link]:
+    return _match(*(_distinct(relation_keys(side), side.links) for side in (gold, predicted)))
 
 
-def relations(gold: Items, predicted: Items) -> ScoreTable:
-    return match(set(relation_keys(gold)), set(relation_keys(predicted)))
+def words(gold: Items, predicted: Items) -> Matching[Word]:
+    sides = (
+        [Word(m.type, w) for m in side.mentions for w in m.words] for side in (gold, predicted)
+    )
+    return _match(*(_distinct(side, side) for side in sides))
 
 
-def words(gold: Items, predicted: Items) -> ScoreTable:
-    return match(set(word_keys(gold)), set(word_keys(predicted)))
+def _distinct(keys: Iterable[Key], items: Iterable[Item]) -> dict[Key, Item]:
+    """The first item with each key."""
+    first: dict[Key, Item] = {}
+    for key, item in zip(keys, items, strict=True):
+        first.setdefault(key, item)
+    return first
 
 
-def match(gold: Set[Key], predicted: Set[Key]) -> ScoreTable:
-    outcomes = (gold & predicted, predicted - gold, gold - predicted)
-    return ScoreTable.tally(*([name for name, _ in keys] for keys in outcomes))
+def _match(gold: dict[Key, Item], predicted: dict[Key, Item]) -> Matching[Item]:
+    return Matching(
+        [(gold[key], item) for key, item in predicted.items() if key in gold],
+        [item for key, item in predicted.items() if key not in gold],
+        [item for key, item in gold.items() if key not in predicted],
+    )

@@ -6,13 +6,21 @@ from typing import NamedTuple
 from medrel.document import Document, Span, check_document
 
 
+class Word(NamedTuple):
+    type: str
+    span: Span
+
+
 class Mention(NamedTuple):
     type: str
     spans: tuple[Span, ...]
     joined: tuple[Span, ...]
-    """Its spans in order, joined where only whitespace separates them."""
+    """Its spans in order, joined where only whitespace separates them, and none at their ends."""
     words: tuple[Span, ...]
     """Its spans cut at each U+0020, as MADE's scorer cuts them."""
+    attributes: tuple[tuple[str, str], ...] = ()
+    """Names and values."""
+    score: float | None = None
 
 
 class Link(NamedTuple):
@@ -20,6 +28,7 @@ class Link(NamedTuple):
     head: Mention
     tail: Mention
     reversed: bool
+    score: float | None = None
 
     @property
     def as_listed(self) -> tuple[Mention, Mention]:
@@ -36,11 +45,20 @@ def items_of(document: Document) -> Items:
     check_document(document)
     text = document.text
     mentions = [
-        Mention(e.type, e.spans, _joined(text, e.spans), tuple(_words(text, e.spans)))
+        Mention(
+            e.type,
+            e.spans,
+            _joined(text, e.spans),
+            tuple(_words(text, e.spans)),
+            tuple(e.attributes.items()),
+            e.score,
+        )
         for e in document.entities
     ]
     by_id = {e.id: mention for e, mention in zip(document.entities, mentions, strict=True)}
-    links = (Link(r.type, by_id[r.head], by_id[r.tail], r.reversed) for r in document.relations)
+    links = (
+        Link(r.type, by_id[r.head], by_id[r.tail], r.reversed, r.score) for r in document.relations
+    )
     return Items(tuple(mentions), tuple(links))
 
 
@@ -51,7 +69,12 @@ def _joined(text: str, spans: tuple[Span, ...]) -> tuple[Span, ...]:
             joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
         else:
             joined.append((start, end))
-    return tuple(joined)
+    return tuple(filter(None, (_trimmed(text, *span) for span in joined))) or tuple(joined)
+
+
+def _trimmed(text: str, start: int, end: int) -> Span | None:
+    words = text[start:end].lstrip()
+    return (end - len(words), end - len(words) + len(words.rstrip())) if words else None
 
 
 def _words(text: str, spans: tuple[Span, ...]) -> Iterable[Span]:

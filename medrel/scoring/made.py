@@ -4,33 +4,32 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import product
 
 from medrel.schema import MADE
-from medrel.scoring.counts import ScoreTable
-from medrel.scoring.exact import Key
-from medrel.scoring.items import Items, Link, Mention
+from medrel.scoring.items import Items, Link, Mention, Word
+from medrel.scoring.matching import Item, Matching
 
 _ENTITY_TYPES = frozenset(MADE.entity_types)
 _RELATION_TYPES = frozenset(MADE.relation_names)
 
 
-def entities(gold: Items, predicted: Items) -> ScoreTable:
+def entities(gold: Items, predicted: Items) -> Matching[Mention]:
     return _match(
-        [[(m.type, key) for key in _accepted(m)] for m in _scored_mentions(gold)],
-        [(m.type, _key(m)) for m in _scored_mentions(predicted)],
+        [(m, _accepted(m)) for m in _scored_mentions(gold)],
+        [(m, _key(m)) for m in _scored_mentions(predicted)],
     )
 
 
-def words(gold: Items, predicted: Items) -> ScoreTable:
-    return _match([[key] for key in _word_keys(gold)], _word_keys(predicted))
+def words(gold: Items, predicted: Items) -> Matching[Word]:
+    return _match([(w, [w]) for w in _words(gold)], [(w, w) for w in _words(predicted)])
 
 
-def relations(gold: Items, predicted: Items) -> ScoreTable:
+def relations(gold: Items, predicted: Items) -> Matching[Link]:
     return _match(
         [
-            [(link.type, pair) for pair in product(*map(_accepted, link.as_listed))]
+            (link, [(link.type, pair) for pair in product(*map(_accepted, link.as_listed))])
             for link in _scored_links(gold)
         ],
         [
-            (link.type, tuple(map(_key, link.as_listed)))
+            (link, (link.type, tuple(map(_key, link.as_listed))))
             for link in _scored_links(predicted)
             if {link.head.type, link.tail.type} <= _ENTITY_TYPES
         ],
@@ -44,14 +43,17 @@ def unscored_types(items: Items) -> list[str]:
     ]
 
 
-def _match(gold: Iterable[Sequence[Key]], predicted: Sequence[Key]) -> ScoreTable:
+def _match(
+    gold: Sequence[tuple[Item, Iterable[Hashable]]], predicted: Sequence[tuple[Item, Hashable]]
+) -> Matching[Item]:
+    """Each gold item comes with the keys that it accepts, and each prediction with its own."""
     # A key that several gold items accept belongs to the last of them.
-    owners = {key: (key[0], number) for number, keys in enumerate(gold) for key in keys}
-    hits = [owners[key] for key in predicted if key in owners]
-    return ScoreTable.tally(
-        tp=(name for name, _ in hits),
-        fp=(key[0] for key in predicted if key not in owners),
-        fn=(name for name, _ in set(owners.values()).difference(hits)),
+    owners = {key: number for number, (_, keys) in enumerate(gold) for key in keys}
+    unmatched = set(owners.values()).difference(owners.get(key) for _, key in predicted)
+    return Matching(
+        [(gold[owners[key]][0], item) for item, key in predicted if key in owners],
+        [item for item, key in predicted if key not in owners],
+        [gold[number][0] for number in sorted(unmatched)],
     )
 
 
@@ -72,9 +74,9 @@ def _accepted(mention: Mention) -> list[Hashable]:
     return [_key(mention, slack) for slack in (-1, 0, 1)]
 
 
-def _word_keys(items: Items) -> list[Key]:
+def _words(items: Items) -> list[Word]:
     return [
-        (mention.type, (start, end))
+        Word(mention.type, (start, end))
         for mention in _scored_mentions(items)
         for start, end in mention.words
         if mention.spans[0][0] <= start and end <= mention.spans[0][1]

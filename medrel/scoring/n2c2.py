@@ -1,17 +1,17 @@
 """The rules of the official scorer of n2c2 2018 Track 2, quirks included."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from medrel.scoring.counts import ScoreTable
-from medrel.scoring.items import Items, Mention
+from medrel.scoring.items import Items, Link, Mention
+from medrel.scoring.matching import Item, Matching
 
 Extent = tuple[str, int, int]
 """A mention's type, and its start and end with the gaps included."""
 Pair = tuple[Extent, Extent]
-Item = TypeVar("Item", bound=Hashable)
+Place = TypeVar("Place", Extent, Pair)
 
 
 class _Extents:
@@ -37,18 +37,18 @@ class _Extents:
         return found
 
 
-def entities(gold: Items, predicted: Items, lenient: bool) -> ScoreTable:
-    expected, found = ([(m.type, _extent(m)) for m in side.mentions] for side in (gold, predicted))
+def entities(gold: Items, predicted: Items, lenient: bool) -> Matching[Mention]:
+    expected, found = ([(m, _extent(m)) for m in side.mentions] for side in (gold, predicted))
     index = _Extents((extent for _, extent in expected), lenient)
     return _match(expected, found, lambda _, extent: index.matching(extent))
 
 
-def relations(gold: Items, predicted: Items, lenient: bool) -> ScoreTable:
+def relations(gold: Items, predicted: Items, lenient: bool) -> Matching[Link]:
     expected, found = _pairs(gold), _pairs(predicted)
     index = _Extents((extent for _, pair in expected for extent in pair), lenient)
     partners: dict[tuple[str, Extent], set[Extent]] = defaultdict(set)
-    for name, (first, second) in expected:
-        partners[name, first].add(second)
+    for link, (first, second) in expected:
+        partners[link.type, first].add(second)
 
     def matching(name: str, pair: Pair) -> set[Pair]:
         firsts, seconds = map(index.matching, pair)
@@ -58,27 +58,33 @@ def relations(gold: Items, predicted: Items, lenient: bool) -> ScoreTable:
 
 
 def _match(
-    gold: Sequence[tuple[str, Item]],
-    predicted: Sequence[tuple[str, Item]],
-    matching: Callable[[str, Item], set[Item]],
-) -> ScoreTable:
-    marked: dict[str, set[Item]] = defaultdict(set)
-    hits, spurious = [], []
-    for name, item in predicted:
-        matches = matching(name, item)
+    gold: Sequence[tuple[Item, Place]],
+    predicted: Sequence[tuple[Item, Place]],
+    matching: Callable[[str, Place], set[Place]],
+) -> Matching[Item]:
+    """A prediction marks all the gold items that it matches, and is a hit for one of them."""
+    numbers = {(item.type, place): n for n, (item, place) in reversed(list(enumerate(gold)))}
+    marked: dict[str, set[Place]] = defaultdict(set)
+    hits: dict[int, Item] = {}
+    spurious = []
+    for item, place in predicted:
+        matches = matching(item.type, place)
         if not matches:
-            spurious.append(name)
-        elif marked[name].isdisjoint(matches):  # otherwise it counts for nothing
-            hits.append(name)
-        marked[name] |= matches
-    misses = Counter(name for name, _ in gold) - Counter(hits)
-    return ScoreTable.tally(hits, spurious, misses.elements())
+            spurious.append(item)
+        elif marked[item.type].isdisjoint(matches):  # otherwise it counts for nothing
+            hits[numbers[item.type, place if place in matches else min(matches)]] = item
+        marked[item.type] |= matches
+    return Matching(
+        [(gold[number][0], item) for number, item in hits.items()],
+        spurious,
+        [item for number, (item, _) in enumerate(gold) if number not in hits],
+    )
 
 
 def _extent(mention: Mention) -> Extent:
-    return mention.type, mention.joined[0][0], mention.joined[-1][1]
+    return mention.type, min(mention.spans)[0], max(end for _, end in mention.spans)
 
 
-def _pairs(items: Items) -> list[tuple[str, Pair]]:
-    listed = ((link.type, *link.as_listed) for link in items.links)
-    return [(name, (_extent(first), _extent(second))) for name, first, second in listed]
+def _pairs(items: Items) -> list[tuple[Link, Pair]]:
+    listed = ((link, *link.as_listed) for link in items.links)
+    return [(link, (_extent(first), _extent(second))) for link, first, second in listed]

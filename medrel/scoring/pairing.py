@@ -29,7 +29,7 @@ def pair_by_id(
         if note_id not in ids:
             raise MedrelError(
                 f"there are predictions for note {note_id}, but no gold note has that id "
-                f"(gold has: {_some(ids)})."
+                f"(gold has: {_some(ids)}). `medrel score --only_gold` leaves such notes out."
             )
         if note_id not in waiting:
             raise MedrelError(f"note {note_id} is predicted twice.")
@@ -52,6 +52,28 @@ def pair_documents(
             found = items_of(guess)
             _check_same_text(note, guess)
         yield note.id, expected, found
+
+
+def with_gold(predicted: Iterable[Document], gold: Iterable[Document]) -> Iterator[Document]:
+    """The predictions for notes that have gold. The others are counted in a warning."""
+    ids = {document.id: None for document in gold}
+    others: dict[str, None] = {}
+    kept = 0
+    for document in predicted:
+        if document.id in ids:
+            kept += 1
+            yield document
+        else:
+            others[document.id] = None
+    if others and not kept:
+        raise MedrelError(
+            f"no predicted note has gold (predicted: {_some(others)}; gold: {_some(ids)})."
+        )
+    if others:
+        logger.warning(
+            "%s of %s predicted notes have no gold, and are not scored: %s",
+            *(len(others), len(others) + kept, _some(others)),
+        )
 
 
 def _check_same_text(gold: Document, predicted: Document) -> None:

@@ -141,3 +141,11 @@ def test_comparing_perfect_or_empty_systems():
     same = compare([NOTE], [NOTE], [NOTE]).overall
     assert (same.error_rate_reduction, same.mcnemar.p_value) == (None, 1)
     assert compare(notes((), ()), [], []).overall.f1_difference == 0
+
+
+def test_whitespace_at_the_ends_of_a_span_counts_only_under_official_rules():
+    padded = with_ade((21, 31))
+    assert TEXT[21] == " "
+    assert overall(padded, with_ade((22, 31))) == Counts(2, 0, 0)
+    assert overall(padded, with_ade((22, 31)), "n2c2-strict") == Counts(1, 1, 1)
+    assert overall(with_ade((21, 22)), with_ade((21, 22))) == Counts(2, 0, 0)
