@@ -22,6 +22,8 @@ ENCODER_MODELS: dict[str, type[RelationModel]] = {"pair": PairModel, "shared": S
 DEFAULT_SAMPLERS = {"pair": "edge", "shared": "all", "joint": "all"}
 LONGEST_SHARED = 2048
 """The most that an inferred reach may be; the shared model itself has no limit."""
+JOINT_SLACK = 32
+"""Tokens added to an inferred limit, since a further pair costs the joint model little."""
 DEFAULTS: dict[str, dict[str, Any]] = {
     "pair": {
         "per_device_train_batch_size": 16,
@@ -131,6 +133,8 @@ def prepare_joint_model(
     description = run.description(encoder=public_name(name), sampler=sampler)
     model = starting_point.new_model(JointModel, encoder, trained, **description)
     reach = choose_reach(corpus, encoder.tokenizer, arguments.max_seq_length, LONGEST_SHARED)
+    if arguments.max_seq_length is None:
+        reach = {name: limit + JOINT_SLACK for name, limit in reach.items()}
     model.set_reach(reach)
     run.say("Length limits: " + ", ".join(f"{kind} {limit}" for kind, limit in reach.items()))
     return model, model.training_examples(corpus.notes["train"], None, run.args.seed)

@@ -98,11 +98,12 @@ class JointAnnotator:
         pairs = find_pairs(note, mentions, self.settings)
         values = sum(len(attribute.values) for attribute in self.schema.attributes)
         attributes = np.zeros((len(mentions), values), dtype=np.float32)
-        links = np.zeros(pairs.allowed.shape, dtype=np.float32)
+        relations = len(self.schema.relation_types)
+        links = np.zeros((len(pairs), relations), dtype=np.float32)
         for used, rows, tokens, inputs in head_blocks(head_inputs(reading, mentions, pairs)):
             attribute_logits, link_logits = self.network.heads(vectors[tokens], inputs)
             attributes[used] = attribute_logits[:, :values]
-            links[rows] = link_logits[: len(rows), : links.shape[1]]
+            links[rows] = link_logits[: len(rows), :relations]
         return Scores(note, mentions, given, pairs, attributes, links)
 
     def screen(self, note: PreparedNote) -> Floats:

@@ -18,7 +18,10 @@ Floats = NDArray[np.float32]
 STARTS, INSIDE, ENDS = range(3)
 """The last axis of the tag probabilities."""
 LONGEST_MENTION = 63
-MARGIN = 6
+MARGIN, SENTENCE_MARGIN = 6, 31
+"""How far around a mention the heads look: close by, and within its sentence."""
+TOKEN_INPUTS = ("spans", "sentences", "margins")
+"""The heads' inputs that are [mentions, 2] places among the tokens."""
 _DOUBTFUL = 0.06
 """A less likely mention is not offered to the relation head, which could otherwise rescue it."""
 _DOUBTFUL_ANCHOR = 0.2
@@ -113,8 +116,15 @@ def head_inputs(reading: Reading, mentions: Mentions, pairs: Candidates) -> dict
         [spellings.setdefault(note.ids[a:b].tobytes(), len(spellings)) for a, b in mentions.spans]
     )
     repeats = np.unique(names[pairs.heads] * len(names) + names[pairs.tails], return_inverse=True)
+    edges = np.searchsorted(reading.positions, note.breaks.sentences)
+    starts, ends = spans.T
+    sentences = [
+        np.maximum(edges[np.searchsorted(edges, starts, "right") - 1], starts - SENTENCE_MARGIN),
+        np.minimum(edges[np.searchsorted(edges, ends)], ends + SENTENCE_MARGIN),
+    ]
     return {
         "spans": spans,
+        "sentences": np.column_stack(sentences),
         "types": mentions.types,
         "margins": (spans + np.array([-MARGIN, MARGIN])).clip(0, len(reading)),
         "pairs": np.column_stack([pairs.heads, pairs.tails]),
@@ -135,8 +145,8 @@ def head_blocks(inputs: dict[str, NDArray]) -> Iterator[tuple[Indices, Indices, 
     for own in np.split(order, np.flatnonzero(cuts) + 1):
         rows = np.flatnonzero(np.isin(pairs[:, 0], own))
         used = np.union1d(own, pairs[rows, 1])
-        margins = inputs["margins"][used]
-        first, last = int(margins.min()), int(margins.max())
+        places = {name: inputs[name][used] for name in TOKEN_INPUTS}
+        first, last = min(p.min() for p in places.values()), max(p.max() for p in places.values())
         # The graph needs a pair, so a block with none gets one that is then ignored.
         taken = {
             name: inputs[name][rows] if len(rows) else np.zeros((1, *inputs[name].shape[1:]), int)
@@ -147,9 +157,8 @@ def head_blocks(inputs: dict[str, NDArray]) -> Iterator[tuple[Indices, Indices, 
             rows,
             slice(first, last),
             {
-                "spans": spans[used] - first,
+                **{name: tokens - first for name, tokens in places.items()},
                 "types": inputs["types"][used],
-                "margins": margins - first,
                 "pairs": np.searchsorted(used, taken["pairs"]),
                 "repeats": np.unique(taken["repeats"], return_inverse=True)[1],
                 "gaps": taken["gaps"],

@@ -16,7 +16,7 @@ from transformers import AttentionInterface
 
 from medrel.document import Document
 from medrel.inference.joint.annotator import JointAnnotator
-from medrel.inference.joint.mentions import LONGEST_MENTION, MARGIN
+from medrel.inference.joint.mentions import LONGEST_MENTION, MARGIN, SENTENCE_MARGIN
 from medrel.inference.joint.notes import FEATURES, HEADING_TOKENS
 from medrel.inference.joint.runtime import GRAPHS, TABLE, OnnxNetwork
 from medrel.inference.sessions import import_onnxruntime
@@ -91,10 +91,16 @@ class _Parts(nn.Module):
 
     def __init__(self, model: JointModel):
         super().__init__()
-        self.encoder, self.head = (deepcopy(m).cpu().float() for m in (model.encoder, model.head))
+        self.encoder = deepcopy(model.encoder).cpu().float()
+        self.head = deepcopy(model.head).cpu().float()
         self.table = self.encoder.transformer.get_input_embeddings().weight.detach()
         self.hidden_size = model.hidden_size
-        self.longest = (LONGEST_MENTION, max(model.config.reach.values(), default=1), MARGIN)
+        self.longest = (
+            LONGEST_MENTION,
+            max(model.config.reach.values(), default=1),
+            MARGIN,
+            SENTENCE_MARGIN,
+        )
         transformer = self.encoder.transformer
         is_plain = transformer.config.model_type in _PLAIN_ATTENTION
         transformer.set_attn_implementation("medrel_fused" if is_plain else "eager")
@@ -105,7 +111,7 @@ class _Parts(nn.Module):
         parts = deepcopy(self) if int8 else self
         if int8:
             scale_rows(parts.encoder.transformer)
-        parts.forward = getattr(parts, f"_{name}")  # type: ignore[method-assign]
+        parts.forward = getattr(parts, f"_{name}")
         outputs = {"screen": ["logits"], "encoder": ["vectors", "tags"]}
         inputs = self._examples(name)
         names = outputs.get(name, ["attributes", "links"])
@@ -122,11 +128,12 @@ class _Parts(nn.Module):
         self, ids: Tensor, features: Tensor, headings: Tensor, sections: Tensor, table: Tensor
     ) -> tuple[Tensor, Tensor]:
         encoder = self.encoder
-        named = self.head.headings(embedding(headings.clamp(min=0), table), headings >= 0)
-        added = pad(encoder.marks(features.float()) + named[sections], (0, 0, 1, 1))
+        named = embedding(headings.clamp(min=0), table)
+        before, after = self.head.headings(named, headings >= 0, sections)
+        added = pad(encoder.marks(features.float()) + before, (0, 0, 1, 1))
         ids = torch.cat([torch.tensor([encoder.first_id]), ids, torch.tensor([encoder.last_id])])
         vectors = encoder.transformer(inputs_embeds=(embedding(ids, table) + added)[None])[0]
-        vectors = vectors[0, 1:-1]
+        vectors = vectors[0, 1:-1] + after
         logits = self.head.tags[1](vectors).reshape(-1, self.head.types.num_embeddings, 4)
         return vectors, tag_probabilities(logits)
 
@@ -140,6 +147,7 @@ class _Parts(nn.Module):
             return {
                 "vectors": torch.zeros(9, self.hidden_size),
                 "spans": spans,
+                "sentences": spans.clone(),
                 "types": torch.zeros(3, dtype=torch.int64),
                 "margins": spans.clone(),
                 "pairs": torch.tensor([[0, 1], [2, 1]]),

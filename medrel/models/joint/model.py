@@ -18,6 +18,7 @@ from medrel.inference.components import ATTRIBUTES, LINKS
 from medrel.inference.joint.annotator import JointAnnotator, Result, anchor_number, suspects
 from medrel.inference.joint.decoding import attribute_columns
 from medrel.inference.joint.mentions import (
+    TOKEN_INPUTS,
     Floats,
     Mentions,
     decode_mentions,
@@ -45,7 +46,7 @@ from medrel.models.tag_head import IGNORED, tag_loss, tag_probabilities
 from medrel.text.tokens import Flags, Indices, plain_text_backend
 
 # Fixed divisors give a label the same weight in a sparse example as in a dense one.
-_TOKENS_PER_LOSS, _MENTIONS_PER_LOSS, _PAIRS_PER_LOSS = 256, 96, 100
+_TOKENS_PER_LOSS, _MENTIONS_PER_LOSS, _PAIRS_PER_LOSS = 256, 56, 100
 _MASKED_SHARE = 0.04
 _ANCHOR_WEIGHT = 8.0
 """The screen pays more for a missed anchor than for a false alarm."""
@@ -140,10 +141,10 @@ class JointModel(EncoderModel):
         lengths = np.array([last - first for r in readings for first, last in r.windows])
         headings = joined["headings"]
         embedded = self.embeddings(headings.clamp(min=0)).float()
-        added = self.head.headings(embedded, headings >= 0)[joined["sections"]]
+        before, after = self.head.headings(embedded, headings >= 0, joined["sections"])
         tokens = joined["ids"] if ids is None else self.tensor(ids)
-        vectors: Tensor = self.encoder(tokens, joined["features"], self.tensor(lengths), added)
-        return vectors
+        vectors: Tensor = self.encoder(tokens, joined["features"], self.tensor(lengths), before)
+        return vectors + after
 
     def screen(self, ids: Indices, features: Flags) -> Tensor:
         embedded = self.embeddings(self.tensor(ids)).float()
@@ -205,7 +206,7 @@ class JointModel(EncoderModel):
             if len(mentions):
                 pairs = find_pairs(labelled.note, mentions, settings)
                 part = head_inputs(reading, mentions, pairs)
-                shifts = {"spans": token, "margins": token, "pairs": mention, "repeats": pair}
+                shifts = dict.fromkeys(TOKEN_INPUTS, token) | {"pairs": mention, "repeats": pair}
                 part |= {name: part[name] + shift for name, shift in shifts.items()}
                 part["gold"], part["counted"] = labelled.link_targets(rows, pairs)
                 unknown = np.full((1, labelled.values.shape[1]), IGNORED)

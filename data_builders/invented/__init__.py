@@ -1,0 +1,10 @@
+"""Invented, model-labelled notes. The starter model learned from `train`, and never saw `test`."""
+
+from pathlib import Path
+
+from medrel.document import Document
+from medrel.formats import read_documents
+
+
+def invented_notes(part: str) -> list[Document]:
+    return list(read_documents(Path(__file__).with_name(f"{part}.jsonl")))
