@@ -3,13 +3,17 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Self
 
 from medrel.document import Document
 
 
 class Spool:
-    """Its private file has no name, so nothing else can write to it and it outlives no kill."""
+    """Notes saved in a temporary file, which can be read again, by one reader at a time.
+
+    The private file has no name, so nothing else can write to it and it outlives no kill.
+    """
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._documents = documents
@@ -31,3 +35,8 @@ class Spool:
     def __iter__(self) -> Iterator[Document]:
         self._file.seek(0)
         return (pickle.load(self._file) for _ in range(self._count))
+
+
+def rereadable(notes: Iterable[Document]) -> AbstractContextManager[Spool | list[Document]]:
+    """Give the notes in a form that can be read more than once."""
+    return nullcontext(notes) if isinstance(notes, Spool | list) else Spool(notes)

@@ -1,54 +1,30 @@
-"""The medication table as a CSV or Parquet file."""
+"""A table as a CSV file that spreadsheets, pandas and DuckDB all open."""
 
 import csv
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from medrel.document import Document
 from medrel.files import atomic_file
-from medrel.inputs.notes import KeptTypes
-from medrel.outputs.medications import MedicationTable
-from medrel.outputs.table_records import (
-    arrow_batches,
-    arrow_schema,
-    finding_fields,
-    finding_rows,
-    leading_cells,
-)
+from medrel.outputs.table_records import Column, Kind, Row, joined
 
-BATCHES_PER_ROW_GROUP = 10
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 # Where lists are separated by semicolons, a spreadsheet starts a new cell after each.
 _FORMULA_AFTER_SEMICOLON = re.compile(r";(?=[=+\-@])")
 
 
-def write_csv(
-    notes: Iterable[Document], dest: Path, table: MedicationTable, kept: KeptTypes
-) -> None:
-    fields = finding_fields(table)
+def write_csv(columns: Sequence[Column], rows: Iterable[Row], dest: Path) -> None:
+    """Write UTF-8 with a byte-order mark, without which Excel shows `µg` as `Âµg`."""
+    spellers = [_speller(column) for column in columns]
     with atomic_file(dest) as file:
+        file.write("\ufeff")
         writer = csv.writer(file)
-        writer.writerow(map(as_inert_text, arrow_schema(table, kept).names))
-        for note in notes:
-            leading = [as_inert_text(cell or "") for cell in leading_cells(note, kept)]
-            for findings in finding_rows(table, fields, note):
-                writer.writerow(leading + [_spell(v) if v != [] else "" for v in findings])
-
-
-def write_parquet(
-    notes: Iterable[Document], dest: Path, table: MedicationTable, kept: KeptTypes
-) -> None:
-    schema, batches = arrow_schema(table, kept), arrow_batches(notes, table, kept)
-    with atomic_file(dest, binary=True) as file, pq.ParquetWriter(file, schema) as writer:
-        while group := list(islice(batches, BATCHES_PER_ROW_GROUP)):
-            writer.write_table(pa.Table.from_batches(group))
+        writer.writerow(as_inert_text(column.name) for column in columns)
+        for row in rows:
+            cells = zip(spellers, row, strict=True)
+            writer.writerow([None if v is None or v == [] else spell(v) for spell, v in cells])
 
 
 def as_inert_text(cell: str) -> str:
@@ -58,16 +34,23 @@ def as_inert_text(cell: str) -> str:
     return _FORMULA_AFTER_SEMICOLON.sub(";'", cell) if ";" in cell else cell
 
 
-def _spell(value: Any) -> str:
-    match value:
-        case None:
-            return ""
-        case str():
-            return as_inert_text(value)
-        case tuple():  # A spreadsheet would read 8-18 as a date, and 8:18 as a time.
-            return " ".join(f"[{start}, {end}]" for start, end in value)
-        case list():
-            parts = [_spell(item) for item in value]
-            return "; ".join(parts) if any(parts) else ""
-        case _:
-            return f"{value:.4f}"
+_SPELLERS: dict[Kind, Callable[[Any], str]] = {
+    "text": as_inert_text,
+    # Always with a point, so that a run of whole doses is not read as integers.
+    "number": lambda number: repr(float(number)),
+    "probability": "{:.4f}".format,
+    "flag": lambda flag: "true" if flag else "false",
+    "date": str,
+    # A spreadsheet would read 8-18 as a date, and 8:18 as a time.
+    "spans": lambda spans: " ".join([f"[{start}, {end}]" for start, end in spans]),
+}
+
+
+def _speller(column: Column) -> Callable[[Any], str | None]:
+    spell = _SPELLERS[column.kind]
+
+    def spell_list(values: list[Any]) -> str | None:
+        parts = ["" if value is None else spell(value) for value in values]
+        return joined(parts) if any(parts) else None
+
+    return spell_list if column.is_list else spell

@@ -1,94 +1,137 @@
-"""The medication table's rows as plain values and as Arrow batches."""
+"""The medication table's columns and rows, as plain values."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
-
-import pyarrow as pa
+from operator import attrgetter
+from typing import Any, Literal
 
 from medrel.document import Document
-from medrel.inputs.columns import output_names
-from medrel.inputs.notes import KeptTypes
-from medrel.outputs.medications import ID_COLUMN, MedicationTable, Value
+from medrel.outputs.findings import Findings, Medication
+from medrel.outputs.medications import (
+    DRUG_COLUMNS,
+    SENTENCE_COLUMN,
+    SUFFIXES,
+    MedicationTable,
+    Value,
+)
+from medrel.schema import STATUS
 
-ROWS_PER_BATCH = 1000
-SPANS = pa.list_(pa.struct([("start", pa.int32()), ("end", pa.int32())]))
+Kind = Literal["text", "number", "probability", "flag", "date", "spans"]
+Row = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
-class Field:
-    """One aspect of a table column's mentions."""
+class Column:
+    """A column of a table. Its type depends on the schema and the options, never on the notes."""
 
     name: str
-    column: str
-    item_type: pa.DataType
-    get: Callable[[str, Value], Any]
-    is_list: bool
-    """False for the anchor, of which a row has at most one."""
-
-    @property
-    def arrow(self) -> pa.Field:
-        return pa.field(self.name, pa.list_(self.item_type) if self.is_list else self.item_type)
+    kind: Kind = "text"
+    is_list: bool = False
 
 
-_ASPECTS: dict[str, tuple[pa.DataType, Callable[[str, Value], Any]]] = {
-    "": (pa.string(), lambda text, _: text),
-    "_offsets": (SPANS, lambda _, value: value.entity.spans),
-    "_probability": (pa.float64(), lambda _, value: value.entity.score),
-    "_link_probability": (pa.float64(), lambda _, value: value.link and value.link.score),
-}
+def joined(values: Iterable[str]) -> str | None:
+    """Several values as one text, which splits back into as many at its semicolons."""
+    return "; ".join(value.replace(";", ",") for value in values) or None
 
 
-def finding_fields(table: MedicationTable) -> list[Field]:
-    """The words come first, for people; offsets and probabilities follow."""
-    fields = [
-        Field(column + suffix, column, kind, get, is_list=column != table.anchor_column)
-        for column in table.columns
-        for suffix, (kind, get) in _ASPECTS.items()
-        if suffix != "_link_probability" or column in table.link_columns
-    ]
-    return sorted(fields, key=lambda field: field.name != field.column)
-
-
-def finding_rows(
-    table: MedicationTable, fields: list[Field], document: Document
-) -> Iterator[list[Any]]:
-    """A note's rows, with a value for each of `fields`."""
-    for row in table.rows(document):
-        cells = table.cells(document, row)
-        lists = ([field.get(*cell) for cell in cells.get(field.column, ())] for field in fields)
-        yield [
-            values if field.is_list else next(iter(values), None)
-            for field, values in zip(fields, lists, strict=True)
-        ]
+def as_text(value: object) -> str | None:
+    """A kept column's value as text."""
+    return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
 def leading_cells(note: Document, kept: Iterable[str]) -> list[str | None]:
     """The id and the kept values, as text."""
-    values = (note.meta[name] for name in kept)
-    texts = (v if v is None or isinstance(v, str) else json.dumps(v) for v in values)
-    return [str(note.id), *texts]
+    return [str(note.id), *(as_text(note.meta.get(name)) for name in kept)]
 
 
-def arrow_schema(table: MedicationTable, kept: KeptTypes) -> pa.Schema:
-    findings = [field.arrow for field in finding_fields(table)]
-    names = output_names(list(kept), [ID_COLUMN, *(field.name for field in findings)])
-    return pa.schema([(ID_COLUMN, pa.string()), *zip(names, kept.values(), strict=True), *findings])
+_OF_MENTION: tuple[tuple[Kind, Callable[[str, Value], Any]], ...] = (
+    ("text", lambda text, _: text),
+    ("spans", lambda _, value: value.entity.spans),
+    ("probability", lambda _, value: value.entity.score),
+    ("probability", lambda _, value: value.link and value.link.score),
+)
+"""In the order of `SUFFIXES`."""
+_OF_DRUG: dict[str, tuple[Kind, Callable[[Medication], Any]]] = {
+    "status": ("text", attrgetter("status")),
+    "ingredient": ("text", lambda drug: joined(drug.name.ingredients)),
+    "drug_class": ("text", lambda drug: joined(drug.name.classes)),
+    "rxcui": ("text", lambda drug: joined(drug.name.rxcuis)),
+    "daily_dose": ("number", attrgetter("prescription.daily_dose")),
+    "daily_dose_max": ("number", attrgetter("prescription.daily_dose_max")),
+    "daily_dose_unit": ("text", attrgetter("prescription.daily_dose_unit")),
+    "as_needed": ("flag", attrgetter("as_needed")),
+    "days_between_doses": ("number", attrgetter("prescription.days_between_doses")),
+    "status_probability": ("probability", lambda drug: drug.entity.attribute_scores.get(STATUS)),
+}
 
 
-def arrow_batches(
-    notes: Iterable[Document], table: MedicationTable, kept: KeptTypes
-) -> Iterator[pa.RecordBatch]:
-    schema, fields = arrow_schema(table, kept), finding_fields(table)
-    given_types = [pa.string()] * (1 + len(kept)) + [field.arrow.type for field in fields]
-    rows = (
-        leading_cells(note, kept) + findings
-        for note in notes
-        for findings in finding_rows(table, fields, note)
-    )
-    while batch := list(islice(rows, ROWS_PER_BATCH)):
-        columns = zip(zip(*batch, strict=True), given_types, schema.types, strict=True)
-        arrays = [pa.array(cells, given).cast(wanted) for cells, given, wanted in columns]
-        yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+class MentionRows:
+    """The medication table, without the note's id and kept columns."""
+
+    def __init__(self, table: MedicationTable) -> None:
+        self._table = table
+        self._drug_column = table.own_columns.get(table.schema.drug or "")
+        # A row has at most one mention of the anchor type, so its columns are not lists.
+        single = {table.anchor_column, table.event_columns.get(table.anchor_column or "")}
+        linked = table.link_columns
+        words, figures = [], []
+        self._getters: dict[str, list[tuple[Column, Callable[[str, Value], Any]]]] = {}
+        for name in table.columns:
+            self._getters[name] = [
+                (Column(name + suffix, kind, name not in single), get)
+                for suffix, (kind, get) in zip(SUFFIXES, _OF_MENTION, strict=True)
+                if suffix != "_link_probability" or name in linked
+            ]
+            text, *others = (column for column, _ in self._getters[name])
+            words.append(text)
+            figures += others
+        self._of_drug = [
+            Column(name, _OF_DRUG[name][0], self._drug_column not in single)
+            for name in (DRUG_COLUMNS if self._drug_column else ())
+        ]
+        for column in self._of_drug:
+            (figures if column.kind == "probability" else words).append(column)
+        self.columns = [*words, Column(SENTENCE_COLUMN), *figures]
+        """The words come first, for people; offsets and probabilities follow."""
+        self._blank: dict[str, Any] = {c.name: [] if c.is_list else None for c in self.columns}
+
+    def of(self, findings: Findings) -> Iterator[Row]:
+        """A note's rows, with a value for each of `columns`."""
+        for row in self._table.rows(findings.note):
+            record = self._blank | {SENTENCE_COLUMN: findings.quoter.sentence(row.entity)}
+            for name, cells in self._table.cells(findings.quoter, row).items():
+                for column, get in self._getters[name]:
+                    values = [get(*cell) for cell in cells]
+                    record[column.name] = values if column.is_list else values[0]
+                if name == self._drug_column:
+                    drugs = [findings.medications.get(value.entity.id) for _, value in cells]
+                    for column in self._of_drug:
+                        values = [drug and _OF_DRUG[column.name][1](drug) for drug in drugs]
+                        record[column.name] = values if column.is_list else values[0]
+            yield tuple(record.values())
+
+
+# TEMPORARY: until the callers use Output.
+def _output(table, kept=None):
+    from medrel.outputs.writers import Output
+
+    return Output("arrow", table.schema, anchor=table.anchor, kept=kept)
+
+
+def arrow_schema(table, kept):
+    return _output(table, kept).arrow_schema()
+
+
+def arrow_batches(notes, table, kept):
+    return _output(table, kept).arrow_batches(notes)
+
+
+def finding_fields(table):
+    from types import SimpleNamespace
+
+    return [SimpleNamespace(name=f.name, arrow=f) for f in _output(table).finding_schema()]
+
+
+def finding_rows(table, fields, note):
+    return _output(table).finding_rows(note)

@@ -1,30 +1,147 @@
-"""A note's medication table, for reading in a terminal."""
+"""The tables in short, for reading in a terminal."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from medrel.document import Document
 from medrel.inputs.notes import printable
+from medrel.outputs.findings import DOSING_ROLES, Findings, Medication
 from medrel.outputs.medications import MedicationTable
+from medrel.outputs.table_records import Column, Row, leading_cells
+
+Shown = dict[str, list[str]]
+"""A row's lines of text, by heading."""
+
+_STYLES = {"active": "green", "stopped": "yellow", "allergy": "red"}
+_DOSING, _DAILY = "dosing", "daily dose"
 
 
-def print_medications(note: Document, table: MedicationTable, console: Console) -> None:
-    """Only the filled columns. Cells are `Text`, so that a note's brackets are not markup."""
-    document = note
-    kept = (f"{name}: {value}" for name, value in note.meta.items())
-    heading = Text(printable("  ".join([document.id, *kept])), style="bold")
-    rows = [table.cells(document, row) for row in table.rows(document)]
+def print_note(
+    findings: Findings, table: MedicationTable, kept: Sequence[str], console: Console
+) -> None:
+    """Print a note's rows. Strength, form, route and the like share one column."""
+    note_id, *values = leading_cells(findings.note, kept)
+    labelled = (f"{name}: {value}" for name, value in zip(kept, values, strict=True) if value)
+    drug_column = table.own_columns.get(table.schema.drug or "")
+    by_drug = table.anchor == table.schema.drug
+    dosing = {r.column for r in table.schema.relation_types if by_drug and r.role in DOSING_ROLES}
+    rows = []
+    for row in table.rows(findings.note):
+        cells = table.cells(findings.quoter, row)
+        shown = {name: [text for text, _ in cells[name]] for name in cells if name not in dosing}
+        parts = (cell for name in cells if name in dosing for cell in cells[name])
+        in_order = sorted(parts, key=lambda cell: cell[1].entity.spans)
+        shown[_DOSING] = [" ".join(text for text, _ in in_order)]
+        mentions = (value.entity.id for _, value in cells.get(drug_column or "", ()))
+        drugs = [findings.medications[id] for id in mentions if id in findings.medications]
+        shown["status"] = [drug.status or "" for drug in drugs]
+        shown[_DAILY] = [_daily_dose_of(drug) for drug in drugs if by_drug]
+        rows.append(shown)
+    headings = list(table.columns)
+    after = headings.index(drug_column) + 1 if drug_column else 0
+    headings[after:after] = ["status", _DOSING, _DAILY]
+    _print("  ".join([str(note_id), *labelled]), list(dict.fromkeys(headings)), rows, console)
+
+
+def print_patients(columns: Sequence[Column], rows: Iterable[Row], console: Console) -> None:
+    """Print the patient table, one patient at a time."""
+    records = (dict(zip((column.name for column in columns), row, strict=True)) for row in rows)
+    person = None
+    for person, drugs in groupby(records, key=lambda record: record["person_id"]):
+        shown = list(map(_patient_row, drugs))
+        _print(f"patient {person}", list(shown[0]), shown, console)
+    if person is None:
+        console.print("nothing found")
+
+
+def _patient_row(record: dict[str, Any]) -> Shown:
+    status = record["status"] or ""
+    dose = (record[name] for name in ("daily_dose", "daily_dose_max", "daily_dose_unit"))
+    return {
+        "drug": [record["ingredient"] or record["drug"]],
+        "status": [status, "allergy" if record["allergy"] and status != "allergy" else ""],
+        "date": [str(record["status_date"])],
+        _DAILY: [_daily_dose(*dose, record["as_needed"], record["days_between_doses"])],
+        **{name: (record[name] or "").split("; ") for name in ("reason", "ade", "stopped_for")},
+    }
+
+
+def _daily_dose_of(drug: Medication) -> str:
+    taken = drug.prescription
+    dose = (taken.daily_dose, taken.daily_dose_max, taken.daily_dose_unit)
+    return _daily_dose(*dose, taken.as_needed, taken.days_between_doses)
+
+
+def _daily_dose(
+    low: float | None, high: float | None, unit: str | None, prn: bool | None, days: float | None
+) -> str:
+    if low is None:
+        return "as needed" if prn else ""
+    amounts = "-".join(f"{amount:,.4f}".rstrip("0").rstrip(".") for amount in (low, high) if amount)
+    return f"{amounts or 0} {unit}{' on average' if days else ''}"
+
+
+def _print(title: str, headings: list[str], rows: list[Shown], console: Console) -> None:
+    """Print the filled columns as a grid, or as a list where a grid would break words.
+
+    Cells are `Text`, so that a note's brackets are not markup.
+    """
+    heading = Text(printable(title), style="bold")
     if not rows:
         console.print(heading, "nothing found", sep=": ")
         return
-    columns = [column for column in table.columns if any(column in row for row in rows)]
-    grid = Table(box=box.SQUARE, show_lines=True)
-    for column in columns:
-        grid.add_column(Text(printable(column)), overflow="fold")
-    for row in rows:
-        cells = (row.get(column, ()) for column in columns)
-        grid.add_row(*(Text("\n".join(printable(text) for text, _ in cell)) for cell in cells))
     console.print(heading)
+    headings = [name for name in headings if any(any(row.get(name, ())) for row in rows)]
+    labels = [Text(printable(name)) for name in headings]
+    cells = [[_cell(name, row.get(name, [])) for name in headings] for row in rows]
+    widths = _widths(list(zip(labels, *cells, strict=True)), console.width - 3 * len(labels) - 1)
+    if widths is not None:
+        grid = Table(box=box.SQUARE, show_lines=True)
+        for label, width in zip(labels, widths, strict=True):
+            grid.add_column(label, width=width, overflow="fold")
+        for row_cells in cells:
+            grid.add_row(*row_cells)
+    else:
+        grid = Table(box=box.SQUARE, show_header=False)
+        grid.add_column(style="bold", no_wrap=True)
+        grid.add_column(overflow="fold")
+        for row_cells in cells:
+            for label, cell in zip(labels, row_cells, strict=True):
+                if cell:
+                    grid.add_row(label, cell)
+            grid.add_section()
     console.print(grid)
+
+
+def _cell(heading: str, lines: list[str]) -> Text:
+    text = "\n".join(map(printable, lines)).rstrip()
+    return Text(text, style=_STYLES.get(text, "") if heading == "status" else "")
+
+
+def _widths(columns: list[tuple[Text, ...]], room: int) -> list[int] | None:
+    """Share `room` among the columns, or give None if their longest words do not fit."""
+
+    def longest(column: tuple[Text, ...], separator: str | None) -> int:
+        pieces = (piece for cell in column for piece in cell.plain.split(separator))
+        return max((Text(piece).cell_len for piece in pieces), default=1)
+
+    widths = [longest(column, None) for column in columns]
+    wanted = [longest(column, "\n") for column in columns]
+    if sum(widths) > room:
+        return None
+    for _ in range(min(room, sum(wanted)) - sum(widths)):
+        short = (n for n, width in enumerate(widths) if width < wanted[n])
+        widths[min(short, key=widths.__getitem__)] += 1
+    return widths
+
+
+# TEMPORARY: until the callers use Output.
+def print_medications(note, table, console):
+    from medrel.outputs.writers import Output
+
+    Output("terminal", table.schema, anchor=table.anchor, kept=note.meta).print([note], console)

@@ -39,9 +39,9 @@ MADE_NOTE = note(
 
 def csv_rows(tmp_path, document, figures=False, **options):
     write_output([document], tmp_path / "t.csv", "csv", **options)
-    with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    hidden = () if figures else ("note_id", "_offsets", "_probability")
+    hidden = () if figures else ("note_id", "_offsets", "_probability", "sentence", "as_needed")
     return [{k: v for k, v in row.items() if v and not k.endswith(hidden)} for row in rows]
 
 
@@ -90,8 +90,8 @@ def test_an_unlinked_mention_claims_no_role_that_it_may_not_have(tmp_path):
 
 
 def test_known_schemas_are_recognised():
-    assert schema_of([MADE_NOTE]) is MADE
-    assert schema_of([note("zorvex", {"zorvex": "Drug"})]) is N2C2
+    assert schema_of([MADE_NOTE]) == MADE
+    assert schema_of([note("zorvex", {"zorvex": "Drug"})]) == N2C2
     assert schema_of([note("zorvex", {"zorvex": "Pill"})]).name == "inferred"
 
 
@@ -113,7 +113,7 @@ def test_no_mention_or_link_disappears(types, data):
     table = MedicationTable(schema, data.draw(st.sampled_from(schema.linkable_types)))
     rows = table.rows(document)
     values = [value for row in rows for value in row.walk()]
-    assert {v.entity for v in values} == {e for e in entities if e.type in schema.linkable_types}
+    assert {v.entity for v in values} == set(entities)
     assert {v.link for v in values} - {None} == links
     anchors = [entity for entity in entities if entity.type == table.anchor]
     assert [row.entity for row in rows if row.entity.type == table.anchor] == anchors
