@@ -1,5 +1,6 @@
 """What a note's annotations say clinically: each drug with its name, dose, reasons and events."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,14 @@ DOSING_ROLES = ("strength", "dosage", "form", "route", "frequency", "duration")
 
 Parts = dict[str, list[Entity]]
 """The mentions linked to a drug, by role, in the order of the note."""
+
+_RANKS = {"active": 2, "stopped": 2, "not_taken": 2, "past": 1, "allergy": 1, "proposed": 1}
+_LONGEST_SIG = 200
+
+
+def overrides(later: str | None, earlier: str | None) -> bool:
+    """Whether a later status replaces an earlier one. "Has tried" does not undo "is taking"."""
+    return _RANKS.get(later or "", 0) >= _RANKS.get(earlier or "", 0)
 
 
 def happened(event: Entity) -> bool:
@@ -62,6 +71,16 @@ class Medication:
         return self.entity.attributes.get(STATUS)
 
     @property
+    def was_taken(self) -> bool:
+        """Whether the patient takes or took it. A mention with no status is taken at its word."""
+        return self.status in ("active", "stopped", "past", None)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What it shares with other mentions of the same drug: its ingredients, or its name."""
+        return self.name.ingredients or (self.words.lower(),)
+
+    @property
     def as_needed(self) -> bool | None:
         """None where the note does not say when the drug is taken."""
         taken = self.prescription
@@ -101,7 +120,6 @@ class Findings:
         drugs = [entity for entity in self.note.entities if entity.type == self.schema.drug]
         if not drugs:
             return {}
-        bounds = sorted(self._extent(e) for e in self._given.entities if e.type == self.schema.drug)
         parts = self._parts(self.note)
         all_parts = parts if self.note is self._given else self._parts(self._given)
         medications = {}
@@ -109,25 +127,49 @@ class Findings:
             own, words = parts[drug.id], self.quoter.words(drug)
             # Without its doubtful "two tablets", a prescription would give a wrong dose.
             is_whole = all(own.get(role) == all_parts[drug.id].get(role) for role in DOSING_ROLES)
-            taken = self._prescription(drug, all_parts[drug.id], bounds) if is_whole else None
+            taken = self._prescription(drug, all_parts[drug.id]) if is_whole else None
             name = self._normalizer(words)
             medications[drug.id] = Medication(drug, words, name, taken or Prescription(), own)
         return medications
+
+    @cached_property
+    def drugs_of(self) -> dict[str, list[tuple[str, Medication]]]:
+        """For each linked mention's id, its roles and drugs."""
+        links = defaultdict(list)
+        for drug in self.medications.values():
+            for role, parts in drug.parts.items():
+                for part in parts:
+                    links[part.id].append((role, drug))
+        return dict(links)
 
     def described(self, entity: Entity) -> str:
         """A mention's words with its assertion, as in `cough (possible)`."""
         return qualified(self.quoter.words(entity), qualifiers(entity))
 
     def sig(self, medication: Medication) -> str:
-        """How a drug is taken, in the note's words."""
-        return " ".join(map(self.quoter.words, medication.dosing))
+        """How a drug is taken: the passage itself, or its parts if they lie among other drugs."""
+        if not (parts := medication.dosing):
+            return ""
+        start, end = self._extent(parts[0])[0], max(self._extent(part)[1] for part in parts)
+        if end - start <= _LONGEST_SIG:
+            within = self._drugs[
+                bisect_left(self._drugs, (start,)) : bisect_left(self._drugs, (end,))
+            ]
+            if within in ([], [self._extent(medication.entity)]):
+                return " ".join(self.quoter.text[start:end].split())
+        return " ".join(map(self.quoter.words, parts)).strip()
 
-    def _prescription(self, drug: Entity, parts: Parts, drugs: list[Span]) -> Prescription:
+    @cached_property
+    def _drugs(self) -> list[Span]:
+        """Where every drug lies in the clean text, however doubtful."""
+        return sorted(self._extent(e) for e in self._given.entities if e.type == self.schema.drug)
+
+    def _prescription(self, drug: Entity, parts: Parts) -> Prescription:
         spans = {
             role: [span for part in linked for span in self.quoter.spans(part)]
             for role, linked in parts.items()
         }
-        return prescription(self.quoter.text, self._extent(drug), spans, drugs)
+        return prescription(self.quoter.text, self._extent(drug), spans, self._drugs)
 
     def _extent(self, entity: Entity) -> Span:
         spans = self.quoter.spans(entity)

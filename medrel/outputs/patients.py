@@ -12,7 +12,7 @@ from typing import NamedTuple
 from medrel.errors import MedrelError
 from medrel.normalization.names import Normalizer
 from medrel.outputs.dates import PatientColumns
-from medrel.outputs.findings import Findings, Medication
+from medrel.outputs.findings import Findings, Medication, overrides
 from medrel.outputs.table_records import Column, Row, joined
 
 COLUMNS = [
@@ -32,9 +32,6 @@ COLUMNS = [
     Column("last_date", "date"),
     Column("note_ids"),
 ]
-
-_RANKS = {"active": 2, "stopped": 2, "not_taken": 2, "past": 1, "allergy": 1, "proposed": 1}
-"""A later mention replaces a status, unless it says less about what the patient takes now."""
 
 
 class _Dose(NamedTuple):
@@ -102,7 +99,7 @@ def _records(findings: Findings, columns: PatientColumns) -> Iterator[Row]:
             [findings.described(event) for event in drug.events],
         )
         facts, ingredients = json.dumps(mention), drug.name.ingredients
-        for name in ingredients or [drug.words.lower()]:
+        for name in drug.keys:
             yield person, name, bool(ingredients), moment.total_seconds(), facts
 
 
@@ -141,7 +138,7 @@ class _Summary:
             self.note_events: list[str] = []
             self.note_stops = False
         self.last = mention
-        if _RANKS.get(mention.status or "", 0) >= _RANKS.get(self.deciding.status or "", 0):
+        if overrides(mention.status, self.deciding.status):
             self.deciding = mention
         if mention.dose is not None:
             self.dose, self.dose_day = _Dose(*mention.dose), date.fromisoformat(mention.day)

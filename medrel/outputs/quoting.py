@@ -8,8 +8,8 @@ from functools import cached_property
 from medrel.document import Document, Entity, Span
 from medrel.text.clean import clean_note
 
-MAX_CONTEXT = 300
-"""How many characters of its sentence are quoted on each side of a mention."""
+MAX_SENTENCE = 600
+"""The most characters quoted, so that a note with no full stop is not repeated in every row."""
 
 _MARKER = r"(?:[-*•·▪●–]|\(?\d{1,2}[.)])[ \t]+"
 _ITEM = re.compile(rf"[ \t]*(?P<marker>{_MARKER})?")
@@ -45,17 +45,22 @@ class Quoter:
         """A mention's text."""
         return " ".join(word for a, b in self.spans(entity) for word in self.text[a:b].split())
 
-    def sentence(self, entity: Entity) -> str:
-        """The sentence or list line that holds a mention. An ellipsis marks where it was cut."""
-        mention = self._entities[entity.id]
-        start, end = mention.start, min(mention.end, mention.start + 2 * MAX_CONTEXT)
+    def sentence(self, entity: Entity, limit: int | None = None) -> str:
+        """The sentence or list line that holds a mention, in at most `limit` characters.
+
+        A longer one is cut around the mention, and an ellipsis marks each cut.
+        """
+        mention, room = self._entities[entity.id], (limit or MAX_SENTENCE) - len("…  …")
+        start, end = mention.start, min(mention.end, mention.start + room)
         first = self._breaks[bisect_right(self._breaks, start) - 1]
         last = self._breaks[bisect_left(self._breaks, end)]
-        before = self.text[max(first, start - MAX_CONTEXT) : start]
-        after = self.text[end : min(last, end + MAX_CONTEXT)]
-        if first < start - MAX_CONTEXT:
+        room -= end - start
+        left = max(first, start - max(room // 2, room - (last - end)))
+        right = min(last, end + room - (start - left))
+        before, after = self.text[left:start], self.text[end:right]
+        if left > first:
             before = "… " + before.partition(" ")[2]
-        if last > end + MAX_CONTEXT:
+        if right < last:
             after = after.rpartition(" ")[0] + " …"
         return _BULLET.sub("", " ".join((before + self.text[start:end] + after).split()))
 

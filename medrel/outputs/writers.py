@@ -358,6 +358,22 @@ def _write_html(output: Output, notes: Iterable[Document], dest: Path, _: str | 
     write_review(_confident(output, notes), dest, output.table, [*(output.kept or ())], output.gold)
 
 
+def _write_omop(output: Output, notes: Iterable[Document], dest: Path, _: str | None) -> None:
+    from medrel.outputs.omop import write_omop
+
+    write_omop(notes, dest, output.findings, output.check_notes(notes).patient_columns)
+
+
+def _write_fhir(output: Output, notes: Iterable[Document], dest: Path, _: str | None) -> None:
+    from medrel.outputs.fhir import write_fhir
+
+    assert output.schema is not None
+    table = replace(output, anchor=output.schema.drug).table
+    events = [name for name, column in table.own_columns.items() if column in table.event_columns]
+    patients = output.check_notes(notes).patient_columns
+    write_fhir(map(output.findings, notes), dest, patients, events)
+
+
 def _write_annotations(
     output: Output, notes: Iterable[Document], dest: Path, name: str | None
 ) -> None:
@@ -384,6 +400,7 @@ _FLAGS = {
     "vocabulary": "--vocabulary",
 }
 _TABLE = ("per", "anchor", "kept", "vocabulary")
+_STANDARD: dict[str, Any] = {"is_folder": True, "options": ("vocabulary",), "needs_patients": True}
 
 OUTPUT_FORMATS = {
     format.name: format
@@ -398,6 +415,8 @@ OUTPUT_FORMATS = {
         OutputFormat("bioc", _write_annotations, (".xml", ".json"), options=("kept",)),
         OutputFormat("made", _write_annotations, is_folder=True),
         OutputFormat("label-studio", _write_annotations, is_folder=True, options=("kept",)),
+        OutputFormat("omop", _write_omop, **_STANDARD),
+        OutputFormat("fhir", _write_fhir, **_STANDARD),
     )
 }
 
