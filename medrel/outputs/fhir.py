@@ -38,7 +38,7 @@ Json = dict[str, Any]
 def write_fhir(
     notes: Iterable[Findings], dest: Path, patients: PatientColumns, event_types: Collection[str]
 ) -> None:
-    """Write a file per kind of resource. A mention of `event_types` is an event with no link too."""
+    """Write a file per kind of resource. Mentions of `event_types` are events even unlinked."""
     with atomic_folder(dest) as folder, ExitStack() as stack:
         files = {k: stack.enter_context(atomic_file(folder / f"{k}.ndjson")) for k in RESOURCES}
         for findings in notes:

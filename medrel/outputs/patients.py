@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
@@ -51,7 +52,8 @@ class _Mention(NamedTuple):
     words: str
     status: str | None
     sentence: str
-    dose: _Dose | None
+    dose: _Dose
+    dose_terms: list[str]
     reasons: list[str]
     events: list[str]
 
@@ -95,6 +97,7 @@ def _records(findings: Findings, columns: PatientColumns) -> Iterator[Row]:
             drug.status,
             findings.quoter.sentence(drug.entity),
             _dose(findings, drug),
+            _dose_terms(findings, drug),
             [findings.described(reason) for reason in drug.parts.get("reason", ())],
             [findings.described(event) for event in drug.events],
         )
@@ -103,20 +106,26 @@ def _records(findings: Findings, columns: PatientColumns) -> Iterator[Row]:
             yield person, name, bool(ingredients), moment.total_seconds(), facts
 
 
-def _dose(findings: Findings, drug: Medication) -> _Dose | None:
-    """The dose that an active mention states, even if it comes to no daily dose.
-
-    "Increase to 40 mg" gives none, but the daily dose of an earlier note no longer holds.
-    """
+def _dose(findings: Findings, drug: Medication) -> _Dose:
     taken = drug.prescription
-    is_stated = taken.daily_dose is not None or {"strength", "dosage"} & drug.parts.keys()
-    if drug.status != "active" or not (is_stated or taken.as_needed):
-        return None
     frequency = joined(map(findings.quoter.words, drug.parts.get("frequency", ())))
-    timing = _Dose(None, None, None, drug.as_needed, taken.days_between_doses, frequency)
+    timing = (drug.as_needed, taken.days_between_doses, frequency)
     if len(drug.name.ingredients) > 1:  # A combination's amount is not that of each ingredient.
-        return timing
-    return _Dose(taken.daily_dose, taken.daily_dose_max, taken.daily_dose_unit, *timing[3:])
+        return _Dose(None, None, None, *timing)
+    return _Dose(taken.daily_dose, taken.daily_dose_max, taken.daily_dose_unit, *timing)
+
+
+def _dose_terms(findings: Findings, drug: Medication) -> list[str]:
+    """What an active mention says of the dose, in a form that can be compared."""
+    if drug.status != "active":
+        return []
+    taken = drug.prescription
+    roles = ("strength", "dosage") if taken.schedule else ("strength", "dosage", "frequency")
+    parts = (part for role in roles for part in drug.parts.get(role, ()))
+    terms = ["".join(findings.quoter.words(part).lower().split()) for part in parts]
+    if schedule := taken.schedule:
+        terms.append(repr(replace(schedule, when=())))
+    return terms + ["as needed"] * taken.as_needed
 
 
 class _Summary:
@@ -125,6 +134,7 @@ class _Summary:
     def __init__(self) -> None:
         self.allergy = False
         self.dose = _Dose()
+        self.dose_terms: set[str] = set()
         self.dose_day: date | None = None
         self.note_ids: dict[str, None] = {}
         self.drugs, self.reasons, self.events = _Distinct(), _Distinct(), _Distinct()
@@ -140,8 +150,11 @@ class _Summary:
         self.last = mention
         if overrides(mention.status, self.deciding.status):
             self.deciding = mention
-        if mention.dose is not None:
-            self.dose, self.dose_day = _Dose(*mention.dose), date.fromisoformat(mention.day)
+        # "Increase to 40 mg" has no daily dose, yet ends the last one. "Continue 20 mg" does not.
+        dose, is_new = _Dose(*mention.dose), not self.dose_terms.issuperset(mention.dose_terms)
+        if mention.status == "active" and (is_new or dose.daily_dose is not None):
+            self.dose, self.dose_terms = dose, set(mention.dose_terms)
+            self.dose_day = date.fromisoformat(mention.day)
         self.allergy |= mention.status == "allergy"
         self.drugs.add([mention.words])
         self.reasons.add(mention.reasons)
