@@ -1,21 +1,23 @@
-"""Reading and writing annotated notes: brat (n2c2 included), MADE, BioC and JSONL."""
+"""Reading and writing annotated notes: brat, MADE, BioC, JSONL and annotation tools' exports."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from medrel.document import Document, check_document
 from medrel.errors import MedrelError
 from medrel.files import StrPath
-from medrel.formats import bioc, brat, jsonl, made
-from medrel.formats.detection import Format, Syntax, collections, formats_in, nothing_found
-from medrel.formats.json_lines import read_objects
-from medrel.formats.origin import OWN_KEY, Origin, origin_of
+from medrel.formats import bioc, brat, brat_files, doccano, jsonl, label_studio, made, prodigy
+from medrel.formats.detection import collections, formats_in, nothing_found
+from medrel.formats.names import READ_FORMATS, Format
+from medrel.formats.origin import Origin, origin_of
 from medrel.formats.report import Report
 from medrel.formats.source import OnBadNote, SourceFiles, open_files
+from medrel.formats.validation import plain_meta
 
 __all__ = [
     "FORMATS",
+    "READ_FORMATS",
     "Format",
     "Origin",
     "detect_format",
@@ -24,12 +26,27 @@ __all__ = [
     "write_documents",
 ]
 
-_WRITERS = {"brat": brat.write, "made": made.write, "bioc": bioc.write, "jsonl": jsonl.write}
+_FILE_READERS = {
+    "bioc": bioc.read,
+    "jsonl": jsonl.read,
+    "label-studio": label_studio.read,
+    "doccano": doccano.read,
+    "prodigy": prodigy.read,
+}
+_STAMP_READERS = {"jsonl": jsonl.stamps, "label-studio": label_studio.stamps}
+_WRITERS = {
+    "brat": brat.write,
+    "made": made.write,
+    "bioc": bioc.write,
+    "jsonl": jsonl.write,
+    "label-studio": label_studio.write,
+}
 FORMATS = tuple(_WRITERS)
+"""The formats that can be written."""
 
 
 def detect_format(source: StrPath) -> Format | None:
-    """The format of a file, folder or archive. Plain text files have none."""
+    """The format of a file, folder or archive. Plain text, and JSON of other kinds, have none."""
     with open_files(source) as opened:
         return next(iter(formats_in(opened, collections(opened))), None)
 
@@ -47,24 +64,16 @@ def read_documents(
     annotation files that come without them. With `on_bad_note`, a brat or MADE note that
     cannot be read is passed to it, and the others go on.
     """
-    if format is not None:
-        _check_format(format)
     with open_files(source, texts, on_bad_note) as opened:
-        whole = {} if format in ("brat", "made") else collections(opened)
-        if format is None and (present := formats_in(opened, whole)):
-            format = present[0]
-            for other in present[1:]:
-                opened.report.count(f"formats beside {format} (not read)", other)
-        if format in ("bioc", "jsonl"):
-            files = {f: s for f, s in whole.items() if s.startswith(format)}
-            if not files and opened.root.is_file() and format == "jsonl":
-                files = {opened.root: "jsonl"}
-            found, documents = bool(files), _read_collections(opened, files)
+        chosen, files = _choose(opened, format)
+        if chosen == "made":
+            found, documents = bool(made.note_files(opened)), made.read(opened)
+        elif chosen in (None, "brat"):
+            found, documents = bool(brat_files.note_files(opened)), brat.read(opened)
         else:
-            module = made if format == "made" else brat
-            found, documents = bool(module.note_files(opened)), module.read(opened)
+            found, documents = bool(files), _read_collections(opened, str(chosen), files)
         if not found:
-            raise nothing_found(opened, format)
+            raise nothing_found(opened, chosen)
         yield from _with_distinct_ids(documents, str(source))
         opened.report.log_totals()
 
@@ -72,12 +81,10 @@ def read_documents(
 def read_origin(source: StrPath, format: str | None = None) -> Origin:
     """The schema and kept columns that a source states. Only files that medrel wrote state any."""
     with open_files(source) as opened:
-        whole = collections(opened)
-        if (format or next(iter(formats_in(opened, whole)), None)) != "jsonl":
+        chosen, files = _choose(opened, format)
+        if chosen not in _STAMP_READERS:
             return Origin()
-        files = (file for file, syntax in whole.items() if syntax == "jsonl")
-        records = (found for file in files for found in read_objects(file, opened.name(file)))
-        return origin_of((record.get(OWN_KEY), where) for record, where in records)
+        return origin_of(found for file in files for found in _STAMP_READERS[chosen](opened, file))
 
 
 def write_documents(
@@ -89,10 +96,11 @@ def write_documents(
 ) -> int:
     """Write notes as they come, and return their number. The output appears only when complete.
 
-    brat and MADE need a new or empty folder. BioC and JSONL are one file, which is replaced.
-    `name` is what messages call `dest`. `origin` is stored by the formats that have a place for it.
+    brat, MADE and Label Studio need a new or empty folder. BioC and JSONL are one file, which
+    is replaced. `name` is what messages call `dest`. JSONL and Label Studio store `origin`; its
+    schema also sets the labels that brat's and Label Studio's editors offer.
     """
-    _check_format(format)
+    _check_format(format, FORMATS)
     written, name = 0, name or str(dest)
 
     def counted() -> Iterator[Document]:
@@ -100,7 +108,7 @@ def write_documents(
         for document in _with_distinct_ids(documents, name):
             check_document(document)
             written += 1
-            yield document
+            yield replace(document, meta=plain_meta(document.meta, f"note {document.id}"))
 
     report = Report(name)
     _WRITERS[format](counted(), Path(dest), report, origin or Origin())
@@ -108,19 +116,38 @@ def write_documents(
     return written
 
 
-def _check_format(format: str) -> None:
-    if format not in FORMATS:
-        raise MedrelError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}.")
+def _check_format(format: str, known: Sequence[str]) -> None:
+    if format not in known:
+        raise MedrelError(f"unknown format {format!r}; choose from {', '.join(known)}.")
 
 
-def _read_collections(source: SourceFiles, files: Mapping[Path, Syntax]) -> Iterator[Document]:
+def _choose(source: SourceFiles, wanted: str | None) -> tuple[Format | None, list[Path]]:
+    """The format to read, and those of its files that hold whole documents."""
+    if wanted is not None:
+        _check_format(wanted, READ_FORMATS)
+    format = next((name for name in READ_FORMATS if name == wanted), None)
+    if format in ("brat", "made"):
+        return format, []
+    whole = collections(source)
+    present = formats_in(source, whole) if format is None else []
+    if format == "jsonl" and "jsonl" not in whole.values():  # It stands for the tools' JSON too.
+        present = [name for name in READ_FORMATS if name != "bioc" and name in whole.values()]
+    if present:
+        format, *others = present
+        for other in others:
+            source.report.count(f"formats beside {format} (not read)", other)
+    # A doccano or Prodigy file with no annotations near its start looks like medrel's own.
+    alike = (format, "jsonl") if wanted in ("doccano", "prodigy") else (format,)
+    files = [file for file, found in whole.items() if found in alike]
+    return format, [source.root] if wanted and source.root.is_file() else files
+
+
+def _read_collections(
+    source: SourceFiles, format: str, files: Sequence[Path]
+) -> Iterator[Document]:
     first_seen: dict[str, Path] = {}
-    for file, syntax in files.items():
-        if syntax == "jsonl":
-            documents = jsonl.read(source, file)
-        else:
-            documents = bioc.read(source, file, is_json=syntax == "bioc-json")
-        for document in documents:
+    for file in files:
+        for document in _FILE_READERS[format](source, file):
             if len(files) > 1 and first_seen.setdefault(document.id, file) != file:
                 document = replace(document, id=f"{source.relative_name(file)}/{document.id}")
                 source.report.count("ids that an earlier file has (renamed)", document.id)

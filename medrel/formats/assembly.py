@@ -1,8 +1,8 @@
 """From annotations as a file states them to a consistent `Document`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from medrel.document import Document, Entity, Relation, Span
@@ -11,6 +11,8 @@ from medrel.formats.offsets import Counting, agrees, countings, likely_cause
 from medrel.formats.report import Report
 
 CONTRADICTING = "mentions that contradict their note (kept, but not trained on)"
+UNLABELLED = ""
+"""The type of a link that its file gives none. `assemble` names it after its mentions' types."""
 _MORE_THAN_A_FEW = 5
 
 
@@ -31,6 +33,8 @@ class Link:
     id: str
     relation: Relation
     scope: int = 0
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """A `Relation` has none, but some tools put its label among them."""
 
 
 Layout = tuple[str, Counting]
@@ -59,7 +63,7 @@ def assemble(
         )
     ids = _unique_ids(mentions, where, report)
     entities = tuple(
-        Entity(ids[n], e.type, _within(note, spans[n]), e.score, e.mismatched or n in wrong)
+        replace(e, id=ids[n], spans=_within(note, spans[n]), mismatched=e.mismatched or n in wrong)
         for n, e in enumerate(mention.entity for mention in mentions)
     )
     report.flag(CONTRADICTING, where, [entity.id for entity in entities if entity.mismatched])
@@ -76,7 +80,7 @@ def _without_empty_spans(mentions: Sequence[Mention], where: str, report: Report
             raise MedrelError(f"{where}: the mention {entity.id} ends before it starts.")
         spans = tuple((start, end) for start, end in entity.spans if start < end)
         if not spans:
-            empty.append(entity.id)
+            empty.append(entity.id or "one without an id")
         elif spans == entity.spans:
             kept.append(mention)
         else:
@@ -143,13 +147,17 @@ def _resolve(
             )
         return next(iter(found.values()), None)
 
+    types = {entity.id: entity.type for entity in entities}
     relations, dangling = [], []
     for link in links:
         stated = link.relation
         head, tail = find(stated.head, link), find(stated.tail, link)
         if head is None or tail is None:
             dangling.append(link.id)
-        else:
-            relations.append(Relation(stated.type, head, tail, stated.score, stated.reversed))
+            continue
+        report.count("attributes of relations (not kept)", where, len(link.attributes))
+        report.count("relations without a label (named after their types)", where, not stated.type)
+        name = stated.type or f"{types[head]}-{types[tail]}"
+        relations.append(Relation(name, head, tail, stated.score, stated.reversed))
     report.flag("relations with an argument that is not a mention (not kept)", where, dangling)
     return tuple(relations)

@@ -6,41 +6,43 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, Json
+from pydantic import AliasChoices, BaseModel, Field, Json
 
 from medrel.document import MAX_NOTE_CHARACTERS, Document
 from medrel.errors import MedrelError
-from medrel.files import atomic_file, note_id_of
+from medrel.files import atomic_file
 from medrel.formats import bioc_xml
 from medrel.formats.assembly import Layout, assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
+from medrel.formats.json_lines import read_objects_or_array
 from medrel.formats.offsets import Counting, countings
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
-from medrel.formats.source import SourceFiles
-from medrel.formats.validation import Offset, Text, parse_json, validate
+from medrel.formats.source import SourceFiles, beginning
+from medrel.formats.validation import Offset, Text, plain_meta, validate
 
 _JSON_HEADER = '{"source": "medrel", "date": "", "key": "", "infons": {}, "documents": [\n'
 
 
 class _Originals(BaseModel):
-    """What XML cannot hold, which medrel keeps in a document's infons as JSON."""
+    """What XML or an infon cannot hold, which medrel keeps in a document's infons as JSON."""
 
     id: Json[Text] | None = Field(None, alias="medrel:id")
     characters: Json[list[tuple[Offset, Text]]] | None = Field(None, alias="medrel:characters")
+    meta: Json[dict[str, Any]] | None = Field(None, alias="medrel:meta")
 
 
 class _Collection(BaseModel):
-    documents: list[Any]
+    documents: list[Any] = Field(validation_alias=AliasChoices("documents", "PubTator3"))
 
 
-def read(source: SourceFiles, file: Path, is_json: bool) -> Iterator[Document]:
-    name = source.name(file)
+def read(source: SourceFiles, file: Path) -> Iterator[Document]:
+    name, is_json = source.name(file), beginning(file).startswith((b"{", b"["))
     records = _json_records(file, name) if is_json else bioc_xml.read_records(file, name)
     for number, stated in enumerate(records, start=1):
         record = validate(BiocDocument, stated, f"{name}, document {number}")
         originals = validate(_Originals, record.infons, f"{name}, document {number}")
-        note_id = record.id or f"{note_id_of(file.stem)}-{number}"
+        note_id = record.id or source.numbered_id(file, number)
         note_id = note_id if originals.id is None else originals.id
         where = f"{name}, note {note_id}"
         mentions, links = annotations_of(record, where, source.report)
@@ -52,7 +54,8 @@ def read(source: SourceFiles, file: Path, is_json: bool) -> Iterator[Document]:
         document = assemble(note_id, text, mentions, links, where, source.report)
         if originals.characters:
             document = replace(document, text=_restored(document.text, dict(originals.characters)))
-        yield document
+        meta = {key: value for key, value in record.infons.items() if not key.startswith("medrel:")}
+        yield replace(document, meta=plain_meta(meta | (originals.meta or {}), where))
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
@@ -71,11 +74,12 @@ def write(documents: Iterable[Document], dest: Path, report: Report, origin: Ori
 
 
 def _json_records(file: Path, name: str) -> Iterator[Any]:
-    content = parse_json(file.read_bytes(), name)
-    # NCBI's services wrap their collections in a list.
-    for collection in content if isinstance(content, list) else [content]:
-        where = f"{name}, read as a BioC collection (medrel's own records go in a .jsonl file)"
-        yield from validate(_Collection, collection, where).documents
+    # NCBI's services wrap their collections in a list, or give bare documents, one on each line.
+    for record, where in read_objects_or_array(file, name):
+        if "passages" in record:
+            yield record
+        else:
+            yield from validate(_Collection, record, f"{where}, read as BioC").documents
 
 
 def _segments(record: BiocDocument) -> list[tuple[int, str]]:
@@ -136,6 +140,8 @@ def _fit_for_xml(document: Document) -> tuple[Document, dict[str, str]]:
 def _to_record(document: Document, infons: dict[str, str]) -> dict[str, Any]:
     # BioC's validator compares a discontinuous mention with its whole extent.
     items = annotation_records(document, lambda entity: document.text[entity.start : entity.end])
+    if document.meta:
+        infons = infons | {"medrel:meta": json.dumps(dict(document.meta))}
     passage = {"infons": {}, "offset": 0, "text": document.text, "sentences": [], **items}
     return {
         "id": document.id,

@@ -1,21 +1,32 @@
 """BioC's documents, annotations and relations, which general BioC and MADE share."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from medrel.document import Document, Entity, Relation
+from medrel.document import Document, Entity, Relation, Span
 from medrel.formats.assembly import Link, Mention
 from medrel.formats.bioc_xml import ILLEGAL
+from medrel.formats.inception import with_labels
+from medrel.formats.offsets import agrees, countings
 from medrel.formats.report import Report
 from medrel.formats.validation import Id, Label, Offset, Score, Text, validate
 from medrel.schema import MADE
 
 MADE_ROLES = ("annotation 1", "annotation 2")
-_SWAPPED_ROLES = (("arg2", "arg1"), ("tail", "head"))
+_SWAPPED_ROLES = (("arg2", "arg1"), ("tail", "head"), ("target", "source"))
 _MADE_HEADS = {r.name: {head for head, _ in r.pairs} for r in MADE.relation_types}
 _UNTYPED_MENTION, _UNTYPED_RELATION = "Entity", "Relation"
+_TYPE_KEYS = ("type", "Type", "relation", "relation type")
+# Terminology codes and bookkeeping, as PubTator and TeamTat write them.
+_NOT_ATTRIBUTES = re.compile(
+    r"(?:.*[ _:-])?(?:identifier|ids?|cui|mesh|omim|umls|snomed|rxnorm|rxcui|meddra|chebi|taxonomy)"
+    r"|ncbi.*|normalized|accession|database|biotype|name|valid|annotator|updated_at|medrel:.*",
+    re.IGNORECASE,
+)
+_ATTRIBUTE, _ATTRIBUTE_SCORE = "medrel:attribute:", "medrel:score:"
 
 
 class _Part(BaseModel):
@@ -31,6 +42,10 @@ class _Annotation(_Part):
     id: Id | None = None
     text: Text | None = None
     locations: list[_Location] | None = None
+
+    def spans(self, shift: int = 0) -> tuple[Span, ...]:
+        starts = ((at.offset + shift, at.length) for at in self.locations or ())
+        return tuple((start, start + length) for start, length in starts)
 
 
 class _Node(BaseModel):
@@ -69,11 +84,16 @@ class BiocDocument(_Annotated):
         yield 0, self
 
 
-class _Infons(BaseModel, extra="allow"):
+class _Infons(BaseModel):
     type: Label | None = None
     score: Score | None = Field(None, alias="medrel:score")
     mismatched: bool = Field(False, alias="medrel:mismatched")
     head_first: bool | None = Field(None, alias="medrel:head_first")
+    attributes: dict[Label, Label]
+    attribute_scores: dict[Label, Score]
+
+
+_OWN_KEYS = {"type", *(field.alias for field in _Infons.model_fields.values())}
 
 
 def annotations_of(
@@ -83,22 +103,31 @@ def annotations_of(
 
     def infons_of(item: _Annotation | _Relation, fallback: str) -> tuple[str, _Infons]:
         stated = {key: value for key, value in item.infons.items() if value not in ("", None)}
-        for key in ("Type", "relation", "relation type"):
-            if key in stated and "type" not in stated:
-                stated["type"] = stated.pop(key)
+        stated["type"] = next((stated.pop(key) for key in _TYPE_KEYS if key in stated), None)
+        attributes, scores, others = _attributes(stated)
+        stated |= {"attributes": attributes, "attribute_scores": scores}
         infons = validate(_Infons, stated, f"{where}, infons of {item.id}")
-        report.count("other infons (not kept)", where, len(infons.model_extra or ()))
+        report.count("other infons (not kept)", where, others)
         report.count(f"items without a type infon (read as {fallback})", where, not infons.type)
         return infons.type or fallback, infons
 
     mentions, links = [], []
+    relative = _counts_from_each_part(record)
+    report.count("notes whose offsets counted from each sentence (recounted)", where, relative)
     for scope, part in record.parts():
-        others = sum(not key.startswith("medrel:") for key in part.infons)
-        report.count("other infons (not kept)", where, others)
+        report.count("other infons (not kept)", where, len(part.infons) if scope else 0)
+        shift = part.offset if relative and isinstance(part, Sentence) else 0
         for item in part.annotations or ():
             kind, infons = infons_of(item, _UNTYPED_MENTION)
-            spans = tuple((at.offset, at.offset + at.length) for at in item.locations or ())
-            entity = Entity(item.id or "", kind, spans, infons.score, infons.mismatched)
+            entity = Entity(
+                item.id or "",
+                kind,
+                item.spans(shift),
+                infons.score,
+                infons.mismatched,
+                infons.attributes,
+                {n: p for n, p in infons.attribute_scores.items() if n in infons.attributes},
+            )
             mentions.append(Mention(entity, item.text, scope))
     types = {mention.entity.id: mention.entity.type for mention in mentions}
     for scope, part in record.parts():
@@ -120,8 +149,8 @@ def annotations_of(
                 head_first = not unusual
             head, tail = (first, second) if head_first else (second, first)
             relation = Relation(kind, head, tail, infons.score, unusual)
-            links.append(Link(link.id or "without an id", relation, scope))
-    return mentions, links
+            links.append(Link(link.id or "without an id", relation, scope, infons.attributes))
+    return with_labels(mentions, links, where, report)
 
 
 def annotation_records(
@@ -135,8 +164,7 @@ def annotation_records(
     annotations = [
         {
             "id": ids[entity.id],
-            "infons": _infons(entity)
-            | ({"medrel:mismatched": "true"} if entity.mismatched else {}),
+            "infons": _infons(entity) | _mention_infons(entity),
             "locations": [{"offset": a, "length": b - a} for a, b in entity.spans],
             "text": quote(entity),
         }
@@ -155,6 +183,53 @@ def annotation_records(
     return {"annotations": annotations, "relations": relations}
 
 
+def _attributes(infons: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], int]:
+    """The attributes among infons, their probabilities, and how many infons are something else."""
+    attributes, scores, others = {}, {}, 0
+    for key, value in infons.items():
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        if key.startswith(_ATTRIBUTE):
+            attributes[key.removeprefix(_ATTRIBUTE)] = value
+        elif key.startswith(_ATTRIBUTE_SCORE):
+            scores[key.removeprefix(_ATTRIBUTE_SCORE)] = value
+        elif key in _OWN_KEYS:
+            continue
+        elif isinstance(value, list | dict) or not _is_attribute(key, text):
+            others += 1
+        else:
+            attributes[key] = text
+    return attributes, scores, others
+
+
+def _is_attribute(key: str, value: str) -> bool:
+    is_named = all(text.strip() and text.isprintable() for text in (key, value))
+    return is_named and key not in _TYPE_KEYS and not _NOT_ATTRIBUTES.fullmatch(key)
+
+
+def _counts_from_each_part(record: BiocDocument) -> bool:
+    """Whether offsets count from their own sentence or passage, as INCEpTION's do."""
+    absolute = relative = 0
+    for _, part in record.parts():
+        if isinstance(part, Sentence) and part.offset and part.text and part.annotations:
+            quoted = [item for item in part.annotations if item.text and item.locations]
+            absolute += (agreeing := _agreeing(part.text, quoted, -part.offset))
+            if agreeing < len(quoted):
+                relative += _agreeing(part.text, quoted, 0)
+    return relative > absolute
+
+
+def _agreeing(text: str, items: list[_Annotation], shift: int) -> int:
+    """How many quotes are at their shifted offsets in `text`, under the best way of counting."""
+    items = [item for item in items if min(item.spans(shift))[0] >= 0]
+    most = 0
+    for counting in countings(text):
+        places = counting.to_characters(text, [item.spans(shift) for item in items])
+        found = (agrees(text, at, item.text) for at, item in zip(places, items, strict=True))
+        if (most := max(most, sum(found))) == len(items):
+            break
+    return most
+
+
 def _head_is_first(relation_type: str, first: str | None, second: str | None) -> bool:
     """MADE lists the attribute second, unless the entity types say otherwise."""
     heads = _MADE_HEADS.get(relation_type, set())
@@ -164,3 +239,13 @@ def _head_is_first(relation_type: str, first: str | None, second: str | None) ->
 def _infons(item: Entity | Relation) -> dict[str, str]:
     score = {} if item.score is None else {"medrel:score": str(float(item.score))}
     return {"type": ILLEGAL.sub("_", item.type)} | score
+
+
+def _mention_infons(entity: Entity) -> dict[str, str]:
+    infons = {
+        name if _is_attribute(name, value) else _ATTRIBUTE + name: value
+        for name, value in entity.attributes.items()
+    }
+    infons |= {_ATTRIBUTE_SCORE + n: str(float(p)) for n, p in entity.attribute_scores.items()}
+    infons |= {"medrel:mismatched": "true"} if entity.mismatched else {}
+    return {ILLEGAL.sub("_", key): ILLEGAL.sub("_", value) for key, value in infons.items()}

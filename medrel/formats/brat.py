@@ -3,24 +3,24 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from medrel.document import Document, Entity, Relation, Span
 from medrel.errors import MedrelError
-from medrel.files import atomic_folder, create_file, note_id_of, safe_file_name
+from medrel.files import atomic_folder, create_file
 from medrel.formats.assembly import Link, Mention, assemble
+from medrel.formats.brat_config import FLAG, annotation_conf, brat_name, visual_conf
+from medrel.formats.brat_files import ANNOTATION_SUFFIXES, paired_files
+from medrel.formats.inception import with_labels
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
-from medrel.formats.source import SourceFiles
+from medrel.formats.source import SourceFiles, file_name
 from medrel.formats.validation import Label, Offset, parse_json, validate
-
-ANNOTATION_SUFFIXES = (".ann", ".a1", ".a2")
-_SUFFIXES = (".txt", *ANNOTATION_SUFFIXES)
-_NOT_NOTES = {"readme", "license", "licence"}
 
 # An id ends at a tab. A numbered one may end at a space, which editors make of tabs.
 _LINE = re.compile(r" *([TREAMN#*][^\s]*(?= *\t)|[TREAMN#]\d+(?= )|\*(?= ))\s+(.*)")
@@ -28,15 +28,11 @@ _TYPE = r"([^\s\x00-\x1f]+)"
 _SPAN = r"[0-9]{1,12} +[0-9]{1,12}"
 _MENTION = re.compile(rf"{_TYPE}\s+({_SPAN}(?: *; *{_SPAN})*)(?:\s(.*))?")
 _RELATION = re.compile(rf"{_TYPE}\s+([^\s:]+):(\S+)\s+([^\s:]+):(\S+) *(?:\t.*)?")
-_EVENT = re.compile(r"[^\s:]+(?::(\S+))?(\s.*)?")
+_WITHOUT_SPAN = re.compile(r"(?:[^\s\x00-\x1f]+(?: +-1 +-1)?)? *(?:\t.*)?")
+_ARGUMENT = re.compile(r"([^\s\x00-\x1f:]+):(\S+)")
+_ATTRIBUTE = re.compile(rf"{_TYPE}\s+(\S+) *([^\x00-\x1f]*)(?:\t.*)?")
 _OWN_COMMENT = re.compile(r"AnnotatorNotes (\S+)\tmedrel (\{.*)")
-_NOT_KEPT = {
-    "A": "attributes",
-    "M": "attributes",
-    "N": "normalisations",
-    "*": "equivalences",
-    "#": "comments",
-}
+_NOT_KEPT = {"N": "normalisations", "*": "equivalences", "#": "comments"}
 _BREAKS_A_LINE = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 _N2C2_FRAGMENTS = 3  # its scorer misreads a mention with more
 
@@ -47,6 +43,8 @@ class _Comment(BaseModel):
     type: Label | None = None
     spans: tuple[tuple[Offset, Offset], ...] = ()
     mismatched: bool = False
+    attributes: dict[Label, Label] = {}
+    """Those whose names or values had to be respelt."""
 
 
 @dataclass
@@ -54,28 +52,15 @@ class _Annotations:
     mentions: list[Mention] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     triggers: dict[str, str] = field(default_factory=dict)
+    arguments: list[Link] = field(default_factory=list)
+    """From each argument of an event to that event."""
+    attributes: list[tuple[str, str, str]] = field(default_factory=list)
+    """The id that has each, its name and its value."""
     comments: dict[str, _Comment] = field(default_factory=dict)
 
 
-def note_files(source: SourceFiles) -> dict[Path, dict[str, Path]]:
-    """Each note's files by suffix. A source that is one of them brings the others."""
-    files = source.files
-    if source.root.is_file() and source.root.suffix.lower() in _SUFFIXES:
-        companions = map(source.root.with_suffix, [*map(str.upper, _SUFFIXES), *_SUFFIXES])
-        files = [*filter(Path.is_file, companions), source.root]
-    notes: dict[Path, dict[str, Path]] = defaultdict(dict)
-    for file in files:
-        if (suffix := file.suffix.lower()) in _SUFFIXES:
-            notes[file.with_suffix("")][suffix] = file
-    return notes
-
-
 def read(source: SourceFiles) -> Iterator[Document]:
-    notes = note_files(source)
-    for note, files in list(notes.items()):
-        if note.name.lower() in _NOT_NOTES and list(files) == [".txt"]:
-            source.report.count("files not taken for notes", source.name(files[".txt"]))
-            del notes[note]
+    notes = paired_files(source)
     for note, note_id in source.note_ids(notes).items():
         with source.reading(note_id):
             files = notes[note]
@@ -87,25 +72,27 @@ def read(source: SourceFiles) -> Iterator[Document]:
             found = _Annotations()
             for part in parts:
                 _parse(source.read_text(part, "utf-8-sig"), found, source.name(part), source.report)
-            yield assemble(note_id, text, *_resolved(found, text), where, source.report)
+            mentions, links = _resolved(found, text, where, source.report)
+            mentions, links = with_labels(mentions, links, where, source.report)
+            yield assemble(note_id, text, mentions, links, where, source.report)
 
 
 def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
+    stated = origin.schema.attributes if origin.schema else ()
+    with_values = {attribute.name for attribute in stated if attribute.values != (FLAG,)}
     with atomic_folder(dest) as folder:
-        for document in documents:
-            name, where = safe_file_name(document.id), f"note {document.id}"
-            if note_id_of(name) != document.id:
-                report.count("ids too long for a file name (shortened)", where)
-            scores = sum(e.score is not None for e in document.entities)
-            scores += sum(r.score is not None for r in document.relations)
-            report.count("probabilities, which brat cannot hold (not kept)", where, scores)
-            report.count(
-                "mentions in four or more fragments (kept, but n2c2's scorer misreads them)",
-                where,
-                sum(len(entity.spans) > _N2C2_FRAGMENTS for entity in document.entities),
-            )
-            create_file(folder / f"{name}.txt", document.text)
-            create_file(folder / f"{name}.ann", "".join(_lines(document)))
+
+        def written() -> Iterator[Document]:
+            for document in documents:
+                name = file_name(document, report)
+                _count_losses(document, report)
+                create_file(folder / f"{name}.txt", document.text)
+                create_file(folder / f"{name}.ann", "".join(_lines(document, with_values)))
+                yield document
+
+        schema = origin.schema_with(written())
+        create_file(folder / "annotation.conf", annotation_conf(schema))
+        create_file(folder / "visual.conf", visual_conf(schema))
 
 
 def _parse(content: str, found: _Annotations, name: str, report: Report) -> None:
@@ -135,6 +122,9 @@ def _parse_line(name: str, body: str, found: _Annotations, where: str, report: R
     kind = name[0]
     if kind == "T":
         if not (match := _MENTION.fullmatch(body)):
+            if _WITHOUT_SPAN.fullmatch(body):
+                found.mentions.append(Mention(Entity(name, "", ()), None))
+                return
             raise MedrelError(f"{where}: expected a type, start and end after the mention's id.")
         offsets = [int(offset) for offset in match[2].replace(";", " ").split()]
         entity = Entity(name, match[1], tuple(zip(offsets[::2], offsets[1::2], strict=True)))
@@ -146,51 +136,99 @@ def _parse_line(name: str, body: str, found: _Annotations, where: str, report: R
         head, tail = (match[5], match[3]) if swapped else (match[3], match[5])
         found.links.append(Link(name, Relation(match[1], head, tail, reversed=swapped)))
     elif kind == "E":
-        if (match := _EVENT.fullmatch(body)) and match[1]:
-            found.triggers[name] = match[1]
-        report.count("events (only their triggers are kept)", where)
+        _parse_event(name, body, found)
+    elif kind in "AM":
+        if not (match := _ATTRIBUTE.fullmatch(body)):
+            raise MedrelError(f"{where}: expected an attribute's name and the id that has it.")
+        found.attributes.append((match[2], match[1], match[3].strip() or FLAG))
     elif kind == "#" and (match := _OWN_COMMENT.fullmatch(body)):
         found.comments[match[1]] = validate(_Comment, parse_json(match[2], where), where)
     else:
         report.count(f"{_NOT_KEPT[kind]} (not kept)", where)
 
 
-def _resolved(found: _Annotations, text: str) -> tuple[list[Mention], list[Link]]:
-    """The annotations with medrel's comments applied, and each event replaced by its trigger."""
+def _parse_event(name: str, body: str, found: _Annotations) -> None:
+    first, *others = body.partition("\t")[0].split() or [""]
+    if trigger := _ARGUMENT.fullmatch(first):
+        found.triggers[name] = trigger[2]
+    arguments = [match.groups() for match in map(_ARGUMENT.fullmatch, others) if match]
+    roles = {role for role, _ in arguments}
+    for role, argument in arguments:
+        stem = role.rstrip("0123456789")  # brat numbers a repeated role: Theme, Theme2
+        found.arguments.append(
+            Link(name, Relation(stem if stem in roles else role, argument, name))
+        )
+
+
+def _resolved(
+    found: _Annotations, text: str, where: str, report: Report
+) -> tuple[list[Mention], list[Link]]:
+    """The annotations with their attributes and medrel's comments. An event is its trigger."""
+    known = {m.entity.id for m in found.mentions} | {link.id for link in found.links}
+    attributes: dict[str, dict[str, str]] = defaultdict(dict)
+    for target, name, value in found.attributes:
+        target = found.triggers.get(target, target)
+        if target not in known:
+            report.count("attributes of no mention (not kept)", where)
+        elif attributes[target].setdefault(name, value) != value:
+            report.count("further values of an attribute (not kept)", f"{where}, {target}")
 
     def true_type(name: str, written: str) -> str:
         original = found.comments[name].type if name in found.comments else None
-        return original if original and _type_name(original) == written else written
+        return original if original and brat_name(original) == written else written
+
+    def between_triggers(relation: Relation) -> Relation:
+        head, tail = (found.triggers.get(name, name) for name in (relation.head, relation.tail))
+        return replace(relation, head=head, tail=tail)
 
     mentions = []
     for mention in found.mentions:
-        e = mention.entity
+        e = replace(mention.entity, attributes=attributes.get(mention.entity.id, {}))
         if comment := found.comments.get(e.id):
             # A mention that was edited since the comment was written keeps the edit.
-            spans = comment.spans if _fragments(text, comment.spans) == e.spans else e.spans
-            e = Entity(e.id, true_type(e.id, e.type), spans, mismatched=comment.mismatched)
-            mention = replace(mention, entity=e)
-        mentions.append(mention)
+            names = {brat_name(name): name for name in comment.attributes}
+            values = {brat_name(value): value for value in comment.attributes.values()}
+            e = replace(
+                e,
+                type=true_type(e.id, e.type),
+                spans=comment.spans if _fragments(text, comment.spans) == e.spans else e.spans,
+                mismatched=comment.mismatched,
+                attributes={names.get(n, n): values.get(v, v) for n, v in e.attributes.items()},
+            )
+        mentions.append(replace(mention, entity=e))
     links = []
     for link in found.links:
-        r = link.relation
-        head, tail = (found.triggers.get(name, name) for name in (r.head, r.tail))
-        links.append(
-            Link(link.id, Relation(true_type(link.id, r.type), head, tail, None, r.reversed))
+        relation = replace(
+            between_triggers(link.relation), type=true_type(link.id, link.relation.type)
         )
-    return mentions, links
+        links.append(Link(link.id, relation, attributes=attributes.get(link.id, {})))
+    # Events that share a trigger may repeat an argument.
+    arguments = {between_triggers(link.relation): link.id for link in found.arguments}
+    return mentions, links + [Link(name, relation) for relation, name in arguments.items()]
 
 
-def _lines(document: Document) -> Iterator[str]:
+def _count_losses(document: Document, report: Report) -> None:
+    where = f"note {document.id}"
+    scores = sum((e.score is not None) + len(e.attribute_scores) for e in document.entities)
+    scores += sum(r.score is not None for r in document.relations)
+    report.count("probabilities, which brat cannot hold (not kept)", where, scores)
+    report.count(
+        "mentions in four or more fragments (kept, but n2c2's scorer misreads them)",
+        where,
+        sum(len(entity.spans) > _N2C2_FRAGMENTS for entity in document.entities),
+    )
+
+
+def _lines(document: Document, with_values: Collection[str]) -> Iterator[str]:
     ids = {entity.id: entity.id for entity in document.entities}
     if not all(re.fullmatch(r"T[0-9]+", name) for name in ids):
         ids = {name: f"T{number}" for number, name in enumerate(ids, start=1)}
-    comments: dict[str, dict[str, object]] = defaultdict(dict)
+    comments: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def type_of(name: str, original: str) -> str:
-        if _type_name(original) != original:
+        if brat_name(original) != original:
             comments[name]["type"] = original
-        return _type_name(original)
+        return brat_name(original)
 
     for entity in document.entities:
         name = ids[entity.id]
@@ -209,12 +247,14 @@ def _lines(document: Document) -> Iterator[str]:
         arguments = [f"Arg1:{ids[relation.head]}", f"Arg2:{ids[relation.tail]}"]
         ordered = " ".join(reversed(arguments) if relation.reversed else arguments)
         yield f"R{number}\t{type_of(f'R{number}', relation.type)} {ordered}\n"
+    attributes = ((e, *item) for e in document.entities for item in e.attributes.items())
+    for number, (entity, name, value) in enumerate(attributes, start=1):
+        if (brat_name(name), brat_name(value)) != (name, value):
+            comments[ids[entity.id]].setdefault("attributes", {})[name] = value
+        stated = "" if value == FLAG and name not in with_values else f" {brat_name(value)}"
+        yield f"A{number}\t{brat_name(name)} {ids[entity.id]}{stated}\n"
     for number, (name, comment) in enumerate(comments.items(), start=1):
         yield f"#{number}\tAnnotatorNotes {name}\tmedrel {json.dumps(comment)}\n"
-
-
-def _type_name(name: str) -> str:
-    return re.sub(r"[\s\x00-\x1f]", "_", name)
 
 
 def _fragments(text: str, spans: tuple[Span, ...]) -> tuple[Span, ...]:

@@ -1,84 +1,150 @@
 """Recognising a source's format from what it holds."""
 
+import json
 import re
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from medrel.errors import MedrelError
-from medrel.formats import bioc_xml, brat, jsonl, made
-from medrel.formats.source import SourceFiles
+from medrel.formats import bioc_xml, brat_files, doccano, label_studio, made, prodigy
+from medrel.formats.json_lines import SUFFIXES
+from medrel.formats.names import DESCRIPTIONS, READ_FORMATS, Format, all_formats
+from medrel.formats.origin import OWN_KEY, is_stamp
+from medrel.formats.source import SourceFiles, beginning
+from medrel.formats.validation import parse_json
 
-Format = Literal["brat", "made", "bioc", "jsonl"]
-Syntax = Literal["bioc-xml", "bioc-json", "jsonl"]
-
-_BEGINNING = 1 << 16
-_BY_CONTENT: dict[Syntax, re.Pattern[bytes]] = {
-    "bioc-xml": re.compile(rb"<.*?(?<=<)(?:!DOCTYPE\s+)?collection[\s>/]", re.DOTALL),
-    "bioc-json": re.compile(rb'[\[{].*?"documents"\s*:\s*\[', re.DOTALL),
-    "jsonl": re.compile(rb'\{.*?"text"\s*:'),
-}
-_BY_SUFFIX: dict[str, Syntax] = {".xml": "bioc-xml", ".bioc": "bioc-xml", ".json": "bioc-json"}
+_FIRST_READ, _LONGEST_READ = 1 << 16, 1 << 28
+_RECORDS_TRIED = 1000
+_BIOC_XML = re.compile(rb"<.*?(?<=<)(?:!DOCTYPE\s+)?collection[\s>/]", re.DOTALL)
+_BIOC_JSON = re.compile(rb'[\[{].*?"(?:documents|PubTator3|passages)"\s*:\s*\[', re.DOTALL)
+_COLLECTION_KEY = re.compile(rb'[\[\s]*\{\s*"(?:source|date|key|documents|PubTator3)"')
+_BETWEEN_RECORDS = re.compile(r"[\s\[,\ufeff]*")
+_XML_SUFFIXES = (".xml", ".bioc")
 
 
-def collections(source: SourceFiles) -> dict[Path, Syntax]:
+def collections(source: SourceFiles) -> dict[Path, Format]:
     """The files that hold whole documents. In a folder, only likely suffixes are opened."""
-    found: dict[Path, Syntax] = {}
+    found: dict[Path, Format] = {}
     for file in source.files:
-        suffix = file.suffix.lower()
-        if suffix in jsonl.SUFFIXES:
-            found[file] = "jsonl"
-        elif suffix in _BY_SUFFIX or file == source.root:
-            with file.open("rb") as stream:
-                # Without its zero bytes and byte-order mark, any Unicode markup begins as ASCII.
-                start = stream.read(_BEGINNING).replace(b"\0", b"")
-            start = start.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-            syntax = next((s for s, pattern in _BY_CONTENT.items() if pattern.match(start)), None)
-            # A damaged file must fail with its reader's message, not be passed over.
-            if not syntax and (file == source.root or (suffix != ".json" and not start)):
-                syntax = _BY_SUFFIX.get(suffix)
-            if syntax:
-                found[file] = syntax
-            elif file != source.root:
-                source.report.count("XML or JSON files that are not BioC", source.name(file))
-    return found
+        suffix, is_source = file.suffix.lower(), file == source.root
+        if suffix in SUFFIXES:
+            found[file] = _format_of_records(file) or "jsonl"
+        elif suffix in (*_XML_SUFFIXES, ".json") or is_source:
+            start = beginning(file)
+            if format := _format_of_content(file, start):
+                found[file] = format
+            elif suffix in _XML_SUFFIXES and (is_source or not start):
+                found[file] = "bioc"  # A damaged file must fail with its reader's message.
+            elif not is_source and not start.startswith(b"<View"):  # Label Studio's config
+                source.report.count("XML or JSON files in no known format", source.name(file))
+    return _without_superseded_tasks(found, source)
 
 
-def formats_in(source: SourceFiles, whole: dict[Path, Syntax]) -> list[Format]:
+def formats_in(source: SourceFiles, whole: Mapping[Path, Format]) -> list[Format]:
     """The formats present, the one to read first. `whole` is the source's `collections`."""
     found: list[Format] = []
     notes = made.note_files(source)
     is_made = _is_made(source, list(notes.values()))
     if is_made:
         found.append("made")
-    if any(files.keys() != {".txt"} for files in brat.note_files(source).values()):
+    if any(files.keys() != {".txt"} for files in brat_files.note_files(source).values()):
         found.append("brat")
     taken = {files.annotations for files in notes.values()} if is_made else set()
-    syntaxes = {syntax for file, syntax in whole.items() if file not in taken}
-    if syntaxes - {"jsonl"}:
-        found.append("bioc")
-    if "jsonl" in syntaxes:
-        found.append("jsonl")
+    others = {format for file, format in whole.items() if file not in taken}
+    found += [format for format in READ_FORMATS if format in others]
     if not found and notes and not any(n.text and n.text.suffix for n in notes.values()):
         found.append("made")  # notes alone, as in the input of MADE's first task
     return found
 
 
-def nothing_found(source: SourceFiles, format: str | None) -> MedrelError:
-    wanted = {
-        "brat": "brat (NAME.txt beside NAME.ann)",
-        "made": "MADE (corpus/NAME and annotations/NAME.bioc.xml)",
-        "bioc": "BioC (a collection as .xml or .json)",
-        "jsonl": "JSONL (.jsonl)",
-    }
+def nothing_found(source: SourceFiles, format: Format | None) -> MedrelError:
+    is_json = source.root.is_file() and source.root.suffix.lower() == ".json"
+    if is_json and not any(_first_records(source.root)):
+        parse_json(source.root.read_bytes(), str(source.path))  # It may be damaged.
     kinds = Counter(file.suffix.lower() or "without a suffix" for file in source.files)
     found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(5))
     return MedrelError(
-        f"{source.path} holds no notes. Looked for "
-        f"{wanted[format] if format else ', '.join(wanted.values())}; "
+        f"{source.path} holds no notes in a known format. Looked for "
+        f"{DESCRIPTIONS[format] if format else all_formats()}; "
         f"found {f'these files: {found}' if found else 'no files'}."
     )
+
+
+def _format_of_content(file: Path, start: bytes) -> Format | None:
+    if _BIOC_XML.match(start):
+        return "bioc"
+    if not start.startswith((b"{", b"[")):
+        return None
+    if _COLLECTION_KEY.match(start) and _BIOC_JSON.match(start):
+        return "bioc"  # One object holds it all, so it is not parsed to tell.
+    format = _format_of_records(file)
+    if format == "jsonl" and start.startswith(b"["):
+        return None
+    return format or ("bioc" if _BIOC_JSON.match(start) else None)
+
+
+def _format_of_records(file: Path) -> Format | None:
+    """By the first record that tells. Notes with no annotations look alike in several formats."""
+    fallback: Format | None = None
+    for record in islice(_first_records(file), _RECORDS_TRIED):
+        entities = record.get("entities")
+        first = entities[0] if isinstance(entities, list) and entities else None
+        if is_stamp(record.get(OWN_KEY)) or (isinstance(first, dict) and "spans" in first):
+            return "jsonl"
+        if entities == [] and "id" in record and "_input_hash" not in record:
+            fallback = "jsonl"  # Its other keys may be `meta` in any shape.
+        elif label_studio.recognises(record):
+            return "label-studio"
+        elif prodigy.recognises(record):
+            return "prodigy"
+        elif doccano.recognises(record):
+            return "doccano"
+        elif isinstance(record.get("passages"), list) and "text" not in record:
+            return "bioc"
+    return fallback
+
+
+def _first_records(file: Path) -> Iterator[dict[str, Any]]:
+    """The objects that a file begins with, whether they are in an array or on lines."""
+    decoder, offset, size = json.JSONDecoder(strict=False), 0, _FIRST_READ
+    while size <= _LONGEST_READ:
+        with file.open("rb") as stream:
+            content = stream.read(size)
+        text = content.decode(json.detect_encoding(content), "replace")
+        try:
+            while text.startswith("{", start := _BETWEEN_RECORDS.match(text, offset).end()):  # type: ignore[union-attr]
+                record, offset = decoder.raw_decode(text, start)
+                yield record
+        except json.JSONDecodeError as error:
+            if error.pos < len(text) - 16 and not error.msg.startswith("Unterminated"):
+                return
+        except (ValueError, RecursionError):
+            return
+        if len(content) < size or (start < len(text) and text[start] != "{"):
+            return
+        size <<= 3
+
+
+def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) -> dict[Path, Format]:
+    """An export is often saved beside the uncorrected tasks that it came from."""
+    tasks = [file for file, format in found.items() if format == "label-studio"]
+    if len(tasks) < 2:
+        return found
+    imports = [
+        file
+        for file in tasks
+        if not any(map(label_studio.is_export, islice(_first_records(file), _RECORDS_TRIED)))
+    ]
+    if len(imports) == len(tasks):
+        return found
+    for file in imports:
+        source.report.count("files of tasks beside an export (not read)", source.name(file))
+        del found[file]
+    return found
 
 
 def _is_made(source: SourceFiles, notes: list[made.NoteFiles]) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from medrel.errors import MedrelError
+from medrel.formats.source import beginning
 from medrel.formats.validation import parse_json
 
 SUFFIXES = (".jsonl", ".ndjson")
@@ -57,3 +58,17 @@ def read_objects(file: Path, name: str) -> Iterator[tuple[dict[str, Any], str]]:
             if line.record is None:
                 raise MedrelError(f"{where} {line.problem}.")
             yield line.record, where
+
+
+def read_objects_or_array(file: Path, name: str) -> Iterator[tuple[dict[str, Any], str]]:
+    """`read_objects` for other tools' files, which may be one JSON value. That is read whole."""
+    with file.open("rb") as stream:
+        on_lines = stream.readline().rstrip().endswith(b"}")
+    if not beginning(file).startswith(b"[") and (on_lines or file.suffix.lower() in SUFFIXES):
+        yield from read_objects(file, name)
+        return
+    content = parse_json(file.read_bytes(), name)
+    for number, record in enumerate(content if isinstance(content, list) else [content], start=1):
+        if not isinstance(record, dict):
+            raise MedrelError(f"{name}, item {number}: expected an object.")
+        yield record, f"{name}, item {number}"

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.files import atomic_folder, create_file, note_id_of, private_folder, safe_file_name
+from medrel.files import atomic_folder, create_file, private_folder
 from medrel.formats import bioc_xml
 from medrel.formats.assembly import assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
-from medrel.formats.source import SourceFiles
+from medrel.formats.source import SourceFiles, file_name, sibling_folder
 from medrel.formats.validation import validate
 
 SUFFIX = ".bioc.xml"
@@ -31,7 +31,7 @@ def note_files(source: SourceFiles) -> dict[Path, NoteFiles]:
     for file in source.files:
         if file.name.lower().endswith(SUFFIX):
             name = file.name[: -len(SUFFIX)]
-            folders = (_sibling_folder(file, TEXTS), file.parent)
+            folders = (sibling_folder(file, TEXTS), file.parent)
             texts = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".txt"))
             notes[file.with_name(name)] = NoteFiles(next(filter(Path.is_file, texts), None), file)
     annotated = {files.text for files in notes.values()}
@@ -39,7 +39,7 @@ def note_files(source: SourceFiles) -> dict[Path, NoteFiles]:
     known = annotated | {files.annotations for files in notes.values()}
     for file in source.files:
         if file not in known and file.absolute().parent.name == TEXTS:
-            note = _sibling_folder(file, _ANNOTATIONS) / file.name.removesuffix(".txt")
+            note = sibling_folder(file, _ANNOTATIONS) / file.name.removesuffix(".txt")
             beside = note.parent / f"{note.name}{SUFFIX}"
             notes.setdefault(note, NoteFiles(file, beside if beside.is_file() else None))
     return notes
@@ -60,6 +60,7 @@ def read(source: SourceFiles) -> Iterator[Document]:
             if len(records) > 1:
                 raise MedrelError(f"{where} holds {len(records)} documents; a MADE file holds one.")
             record = validate(BiocDocument, records[0] if records else {}, where)
+            source.report.count("other infons (not kept)", where, len(record.infons))
             mentions, links = annotations_of(record, where, source.report, made=True)
             yield assemble(note_id, text, mentions, links, where, source.report)
 
@@ -68,9 +69,7 @@ def write(documents: Iterable[Document], dest: Path, report: Report, origin: Ori
     with atomic_folder(dest) as folder:
         texts, annotations = private_folder(folder / TEXTS), private_folder(folder / _ANNOTATIONS)
         for document in documents:
-            name, where = safe_file_name(document.id), f"note {document.id}"
-            if note_id_of(name) != document.id:
-                report.count("ids too long for a file name (shortened)", where)
+            name, where = file_name(document, report), f"note {document.id}"
             report.count(
                 "discontinuous mentions (kept, but MADE's scorer reads only their first fragment)",
                 where,
@@ -78,11 +77,6 @@ def write(documents: Iterable[Document], dest: Path, report: Report, origin: Ori
             )
             create_file(texts / name, document.text)
             create_file(annotations / f"{name}{SUFFIX}", _to_xml(document, name))
-
-
-def _sibling_folder(file: Path, name: str) -> Path:
-    folder = file.parent
-    return (folder / ".." if folder.name in ("", "..") else folder.parent) / name
 
 
 def _to_xml(document: Document, name: str) -> str:

@@ -14,6 +14,7 @@ from medrel.document import Span
 _IGNORED = re.compile(r"\\[nr]|[\s\x00-\x1f\ufeff\ufffe\uffff]")
 _UNITS = {"characters": ("utf-32-le", 4), "UTF-8 bytes": ("utf-8", 1), "UTF-16": ("utf-16-le", 2)}
 _UNUSUAL = re.compile(r"\r?\n|[^\x00-\x7f]")
+_ELLIPSIS = re.compile(r"[\[(<]?(?:\.{3,}|…)[\])>]?")
 _BOM = "\ufeff"
 _QUOTES_TRACED = 20
 
@@ -79,8 +80,14 @@ def agrees(text: str, spans: Sequence[Span], quote: str | None) -> bool:
     words = _words(quote)
     if words == _words(fragments):
         return True
-    # For a discontinuous mention, BioC files often quote the gaps too.
-    return words == _words(text[min(spans)[0] : last])
+    # Of a discontinuous mention, files may quote the gaps too, or put an ellipsis for each.
+    if words == _words(text[min(spans)[0] : last]):
+        return True
+    if len(spans) == 1:
+        return False
+    if _ELLIPSIS.sub("", words) == _ELLIPSIS.sub("", _words(fragments)):
+        return True
+    return sorted(quote.split()) == sorted(fragments.split())  # CADEC lists some in another order
 
 
 def _words(text: str) -> str:

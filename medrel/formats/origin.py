@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats.validation import Text, validate
 from medrel.schema import BUILT_IN, Schema
@@ -34,6 +35,11 @@ class Origin:
     """The key of `meta` that names the patient."""
     date_column: str | None = None
     """The key of `meta` that dates the note."""
+
+    def schema_with(self, documents: Iterable[Document]) -> Schema:
+        """The stated schema, extended by any other labels that the notes have."""
+        inferred = Schema.infer(documents)
+        return self.schema.extended(inferred) if self.schema else inferred
 
     @cached_property
     def as_json(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from medrel.document import Document, Entity, Relation, check_document
 from medrel.formats.origin import OWN_KEY, Origin, is_stamp, meta_keys, restored_meta, stamp
-from medrel.formats.validation import Id, Label, Offset, Score, Text, validate
+from medrel.formats.validation import Id, Label, Offset, Score, Text, plain_meta, validate
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -119,7 +119,7 @@ def from_record(record: Mapping[str, Any], where: str = "record") -> Document:
         stated.text,
         tuple(Entity(**_given(entity)) for entity in stated.entities or ()),
         tuple(Relation(**_given(relation)) for relation in stated.relations or ()),
-        meta_of(record, where),
+        plain_meta(meta_of(record, where), where),
     )
     check_document(document, where)
     return document

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.files import StrPath, note_id_of, visible_files
+from medrel.files import StrPath, note_id_of, safe_file_name, visible_files
 from medrel.formats.archives import unpacked
 from medrel.formats.report import Report
 
@@ -67,6 +68,10 @@ class SourceFiles:
             for note, name in sorted(names.items())
         }
 
+    def numbered_id(self, file: Path, number: int) -> str:
+        """The id of a note that states none."""
+        return f"{note_id_of(file.stem)}-{number}"
+
     def note_text(self, note_id: str, file: Path | None, where: str, looked_for: str) -> str:
         """The note that the annotation file `where` belongs to."""
         if file is not None:
@@ -94,6 +99,26 @@ def open_files(
             yield SourceFiles(path, root, files, texts, Report(str(path)), on_bad_note)
     except OSError as error:
         raise MedrelError(f"{error.filename or path}: {error.strerror}.") from None
+
+
+def file_name(document: Document, report: Report) -> str:
+    """What a note's own files are called. Such files have no place for its `meta`."""
+    name, where = safe_file_name(document.id), f"note {document.id}"
+    report.count("ids too long for a file name (shortened)", where, note_id_of(name) != document.id)
+    report.count("values of kept columns (not kept)", where, len(document.meta))
+    return name
+
+
+def beginning(file: Path) -> bytes:
+    """A file's start without zero bytes or byte-order mark, so that any markup reads as ASCII."""
+    with file.open("rb") as stream:
+        return stream.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+
+
+def sibling_folder(file: Path, name: str) -> Path:
+    """The folder called `name` beside the one that holds `file`."""
+    folder = file.parent
+    return (folder / ".." if folder.name in ("", "..") else folder.parent) / name
 
 
 def _readable_files(root: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Checking the shape of parsed input, with messages that quote none of it."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
@@ -61,3 +62,17 @@ def parse_json(content: str | bytes, where: str, decoder: json.JSONDecoder | Non
     except ValueError:
         problem = "a number is too long"
     raise MedrelError(f"{where} is not valid JSON: {problem}.")
+
+
+def plain_meta(meta: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """A note's `meta` as strict JSON holds it. pandas writes a missing value as NaN: it is null."""
+    if not meta:
+        return {}
+    try:
+        content = json.dumps(dict(meta), ensure_ascii=False).encode()
+        return dict(json.loads(content, parse_constant=lambda _: None))
+    except UnicodeEncodeError:
+        problem = "is not valid UTF-8"
+    except (TypeError, ValueError, RecursionError):
+        problem = "cannot be written as JSON. Give dates as text"
+    raise MedrelError(f"{where}: a value in the note's meta (its other keys) {problem}.")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from medrel import Document, Entity, MedrelError, Relation
 from medrel.formats import detect_format, read_documents, write_documents
-from medrel.formats.jsonl import from_record, to_record
+from medrel.formats.records import from_record, to_record
 
 OUTPUTS = [
     ("brat", "b"),
@@ -127,7 +127,7 @@ def test_one_brat_file_brings_its_companions(tmp_path):
 
 def test_brat_reports_what_it_does_not_keep(tmp_path, caplog):
     extra = (
-        "A1\tNegated T3\nN1\tRef T1 db:1\tx\n*\tEquiv T1 T2\nR3\tX Arg1:T1 Arg2:T9\nT4\tX 3 3\t\n"
+        "A1\tNegated T8\nN1\tRef T1 db:1\tx\n*\tEquiv T1 T2\nR3\tX Arg1:T1 Arg2:T9\nT4\tX 3 3\t\n"
     )
     files = {"n1.txt": TEXT, "n1.a1": ANN, "n1.a2": extra, "README.txt": "about"}
     assert read(tmp_path, files) == [NOTE]

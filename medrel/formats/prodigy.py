@@ -1,0 +1,119 @@
+"""Prodigy's `db-out` exports of spans and relations."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from medrel.document import Document, Entity, Relation
+from medrel.errors import MedrelError
+from medrel.formats.assembly import UNLABELLED, Link, Mention, assemble
+from medrel.formats.json_lines import read_objects_or_array
+from medrel.formats.source import SourceFiles
+from medrel.formats.validation import Id, Label, Offset, Text, plain_meta, validate
+
+_OWN_KEYS = {"id", "text", "tokens", "spans", "relations", "answer", "meta", "config", "versions"}
+
+
+class _Place(BaseModel):
+    start: Offset
+    end: Offset
+    label: Label | None = None
+
+
+class _Span(_Place):
+    text: Text | None = None
+    answer: str = "accept"
+
+
+class _Relation(BaseModel):
+    head_span: _Place
+    child_span: _Place
+    label: Text | None = None
+
+
+class _Example(BaseModel):
+    id: Id | None = None
+    input_hash: Id | None = Field(None, alias="_input_hash")
+    view: str | None = Field(None, alias="_view_id")
+    text: Text
+    spans: list[_Span] | None = None
+    relations: list[_Relation] | None = None
+    answer: str = "accept"
+    meta: dict[str, Any] | None = None
+
+    @property
+    def stated_id(self) -> str | None:
+        in_meta = (self.meta or {}).get("id")
+        return self.id or (str(in_meta) if type(in_meta) in (str, int) else self.input_hash)
+
+    @property
+    def key(self) -> tuple[str | None, bytes]:
+        return self.stated_id, sha256(self.text.encode()).digest()
+
+
+def recognises(record: Mapping[str, Any]) -> bool:
+    spans = record.get("spans")
+    first = spans[0] if isinstance(spans, list) and spans else None
+    if isinstance(first, dict):
+        return first.keys() >= {"start", "end", "label"}
+    return "_input_hash" in record and "spans" in record
+
+
+def read(source: SourceFiles, file: Path) -> Iterator[Document]:
+    """The last accepted answer for each text. A file has one line for every answer."""
+
+    def examples() -> Iterator[tuple[int, _Example, dict[str, Any], str]]:
+        for number, (record, where) in enumerate(read_objects_or_array(file, source.name(file)), 1):
+            yield number, validate(_Example, record, where), record, where
+
+    last = {example.key: n for n, example, *_ in examples() if example.answer == "accept"}
+    uses: Counter[str] = Counter()
+    for number, example, record, where in examples():
+        if example.view == "ner":
+            raise MedrelError(
+                f"{where} is a yes or no on one suggested span, not an annotated note. Complete "
+                "such answers with Prodigy's ner.silver-to-gold first."
+            )
+        if example.answer != "accept":
+            source.report.count("examples that were rejected or ignored (not read)", where)
+        elif last[example.key] != number:
+            source.report.count("earlier answers for the same text (not read)", where)
+        else:
+            name = example.stated_id or source.numbered_id(file, number)
+            uses[name] += 1  # Prodigy may split a note into sentences, which share its id.
+            note_id = name if uses[name] == 1 else f"{name}/{uses[name]}"
+            document = assemble(note_id, example.text, *_annotations(example), where, source.report)
+            meta = {k: v for k, v in record.items() if k not in _OWN_KEYS and k[:1] != "_"}
+            meta |= {k: v for k, v in (example.meta or {}).items() if k != "id"}
+            yield replace(document, meta=plain_meta(meta, where))
+
+
+def _annotations(example: _Example) -> tuple[list[Mention], list[Link]]:
+    ids: dict[tuple[int, int, str | None], str] = {}
+    mentions: list[Mention] = []
+
+    def mention(place: _Place, quote: str | None = None) -> str:
+        """A relation repeats its spans. One without a label is any mention there, or none."""
+        key = (place.start, place.end, place.label)
+        if key not in ids and place.label:
+            ids[key] = f"T{len(mentions) + 1}"
+            ids.setdefault((place.start, place.end, None), ids[key])
+            entity = Entity(ids[key], place.label, ((place.start, place.end),))
+            mentions.append(Mention(entity, quote))
+        return ids.get(key, "a token")
+
+    for span in example.spans or ():
+        if span.answer == "accept":
+            mention(span.model_copy(update={"label": span.label or "Entity"}), span.text)
+    links = []
+    for number, r in enumerate(example.relations or (), start=1):
+        label = " ".join((r.label or "").split()) or UNLABELLED
+        links.append(
+            Link(f"R{number}", Relation(label, mention(r.head_span), mention(r.child_span)))
+        )
+    return mentions, links
