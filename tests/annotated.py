@@ -1,9 +1,13 @@
 """Small annotated notes, written out or generated, for the tests of formats and scoring."""
 
+from dataclasses import replace
+
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from medrel import Document, Entity, Relation
+from medrel.formats import Origin
+from medrel.schema import CLINICAL
 
 TEXT = "Zorvex 20 mg caused a dry\ncough."
 NOTE = Document(
@@ -29,6 +33,47 @@ MADE_XML = r"""<?xml version='1.0' encoding='utf-8' standalone='yes'?>
 <relation id="1"><infon key="type">adverse</infon>
  <node refid="1" role="annotation 1"/><node refid="2" role="annotation 2"/></relation>
 </passage></document></collection>"""
+
+STUDIO_TEXT = (
+    "😀 𝒜 seen\x00 <b>today</b> &amp; well.\r\n\r\n  Zorvex 20 mg caused arm and leg pain.\r"
+    "Stopped Quilox 🙂 for a dry\r\ncough.\nStarted Mendol for gout."
+)
+
+
+def span_of(words, text=STUDIO_TEXT):
+    return text.index(words), text.index(words) + len(words)
+
+
+STUDIO_NOTE = Document(
+    "accepted",
+    STUDIO_TEXT,
+    (
+        Entity(
+            "T1", "Drug", (span_of("Zorvex"),), 0.99, False, {"status": "active"}, {"status": 0.75}
+        ),
+        Entity("T2", "Strength", (span_of("20 mg"),), 0.9, mismatched=True),
+        Entity(
+            "T3", "ADE", (span_of("arm"), span_of("pain")), 0.8, False, {"assertion": "present"}
+        ),
+        Entity(
+            "T4", "Drug", (span_of("Quilox"),), 0.7, False, {"status": "active"}, {"status": 0.5}
+        ),
+        Entity("T5", "ADE", (span_of("dry\r\ncough"),), 0.6, False, {"assertion": "possible"}),
+        Entity("T6", "Reason", (span_of("dry\r\ncough"),), 0.25),
+    ),
+    (
+        Relation("Strength-Drug", "T2", "T1", 0.95),
+        Relation("ADE-Drug", "T3", "T1", 0.85, reversed=True),
+        Relation("ADE-Drug", "T5", "T4"),
+    ),
+    {"person_id": "007", "weight": 70.5, "text": "a title", "ward": None},
+)
+STUDIO_NOTES = [
+    *(replace(STUDIO_NOTE, id=name) for name in ("accepted", "corrected", "skipped", "untouched")),
+    Document("no findings", "Seen today.", meta=dict.fromkeys(STUDIO_NOTE.meta)),
+]
+STUDIO_ORIGIN = Origin(CLINICAL, person_column="person_id")
+"""With `STUDIO_NOTES`, what went into a real Label Studio for formats/label_studio_export.json."""
 
 
 def seeded(examples):

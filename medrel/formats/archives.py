@@ -4,7 +4,6 @@ import lzma
 import shutil
 import stat
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from medrel.errors import MedrelError
-from medrel.files import StrPath, private_folder
+from medrel.files import StrPath, private_folder, scratch_folder
 
 MAX_UNPACKED_BYTES = 2 * 1024**3
 MAX_MEMBERS = 200_000
@@ -51,8 +50,8 @@ def unpacked(path: StrPath) -> Iterator[Path]:
     if not is_archive(path):
         yield path
         return
-    with tempfile.TemporaryDirectory(prefix="medrel-") as temporary:
-        folder = private_folder(Path(temporary, path.name))  # so that messages name the archive
+    with scratch_folder() as temporary:
+        folder = private_folder(temporary / path.name)  # so that messages name the archive
         try:
             # A tar comes first: one that ends with a zip inside passes for a zip too.
             members = _tar_members if _is_tar(path) else _zip_members

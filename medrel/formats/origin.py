@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field
 
 from medrel.document import Document
-from medrel.errors import MedrelError
+from medrel.files import check_format_version
 from medrel.formats.validation import Text, validate
 from medrel.schema import BUILT_IN, Schema
 
@@ -99,7 +99,7 @@ def restored_meta(meta: dict[str, Any], own: Any, where: str) -> dict[str, Any]:
     """Undo `meta_keys`. `own` is the value of the note's key `medrel`."""
     if not is_stamp(own):
         return meta
-    _check_version(own, where)
+    check_format_version(own["version"], VERSION, where)
     renamed = validate(_Renamed, own, f"{where}, {OWN_KEY}").renamed or {}
     return {renamed.get(key) or key: value for key, value in meta.items()}
 
@@ -110,7 +110,7 @@ def origin_of(stamps: Iterable[tuple[Any, str]]) -> Origin:
     previous = None
     for own, where in stamps:
         if own != previous and is_stamp(own) and repr(own) not in distinct:
-            _check_version(own, where)
+            check_format_version(own["version"], VERSION, where)
             distinct[repr(own)] = validate(_Stamp, own, f"{where}, {OWN_KEY}")
         previous = own
     found = distinct.values()
@@ -130,14 +130,6 @@ def origin_of(stamps: Iterable[tuple[Any, str]]) -> Origin:
 def _agreed(names: set[str | None]) -> str | None:
     stated = names - {None}
     return stated.pop() if len(stated) == 1 else None
-
-
-def _check_version(own: Mapping[str, Any], where: str) -> None:
-    if own["version"] > VERSION:
-        raise MedrelError(
-            f"{where} has format version {own['version']}, and this medrel reads up to "
-            f"{VERSION}. Upgrade medrel."
-        )
 
 
 def _arrow_type(text: str) -> "pa.DataType":
