@@ -52,6 +52,8 @@ def exit_on_error() -> Iterator[None]:
         raise
     except (MedrelError, OSError) as error:
         _fail(str(error), error)
+    except MemoryError as error:
+        _fail(_crash_message(error), error)
     except KeyboardInterrupt:
         raise SystemExit(INTERRUPTED) from None
 

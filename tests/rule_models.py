@@ -10,6 +10,7 @@ from medrel import Entity, Relation
 from medrel.cli import main
 from medrel.errors import NoteError
 from medrel.extraction import Extractor
+from medrel.inference.components import LINKS, MENTIONS
 from medrel.schema import N2C2
 
 WORDS = re.compile(
@@ -19,7 +20,7 @@ WORDS = re.compile(
 
 
 class WordTagger:
-    schema = N2C2
+    schema, needs, sets = N2C2, frozenset(), frozenset({MENTIONS})
 
     def __init__(self):
         self.calls = []
@@ -39,7 +40,7 @@ class WordTagger:
 
 
 class LastDrugLinker:
-    schema = N2C2
+    schema, needs, sets = N2C2, frozenset({MENTIONS}), frozenset({LINKS})
 
     def annotate(self, documents):
         return [replace(document, relations=tuple(self.links(document))) for document in documents]
@@ -57,7 +58,10 @@ class LastDrugLinker:
 
 def from_rules(entity_model=None, relation_model=None, **_):
     """Stands in for `Extractor.from_pretrained`."""
-    return Extractor(entity_model and WordTagger(), relation_model and LastDrugLinker())
+    if entity_model is None and relation_model is None:
+        return Extractor(WordTagger(), LastDrugLinker())
+    models = (entity_model and WordTagger(), relation_model and LastDrugLinker())
+    return Extractor(*filter(None, models))
 
 
 if __name__ == "__main__":

@@ -56,14 +56,13 @@ class _Messages(logging.Handler):
 
 @contextmanager
 def _log_on_stderr() -> Iterator[None]:
-    """Show all of medrel's warnings, and what an extraction says of its models and columns."""
-    handler, package = _Messages(), logging.getLogger("medrel")
-    extraction = logging.getLogger("medrel.extraction")
-    level = extraction.level
-    package.addHandler(handler)
-    extraction.setLevel(logging.INFO)
+    """Show medrel's warnings, and what it says of the models and columns that it uses."""
+    handler, logger = _Messages(), logging.getLogger("medrel")
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     try:
         yield
     finally:
-        extraction.setLevel(level)
-        package.removeHandler(handler)
+        logger.setLevel(level)
+        logger.removeHandler(handler)

@@ -1,15 +1,10 @@
-"""Convert annotated notes to another format, a review page or a medication table."""
+"""Convert annotated notes to another format, a review page or a table."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from medrel.cli.output_flags import (
-    ANNOTATION_FORMATS,
-    OUT_HELP,
-    add_output_flags,
-    output_format,
-)
-from medrel.errors import MedrelError
+from medrel.cli.output_flags import add_output_flags, output_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,31 +12,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="source_format",
-        choices=ANNOTATION_FORMATS,
-        help="default: by what SOURCE holds",
+        metavar="FORMAT",
+        help="such as brat or jsonl (default: by what SOURCE holds)",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DEST", help=OUT_HELP)
-    add_output_flags(parser)
+    add_output_flags(parser, needs_out=True)
 
 
 def run(args: Namespace) -> int:
     from medrel.files import check_not_source
-    from medrel.formats import read_documents, write_documents
+    from medrel.formats import read_documents, read_origin
 
-    format = output_format(args)
-    if args.anchor and format in ANNOTATION_FORMATS:
-        raise MedrelError("--anchor shapes the medication table: use --to csv, parquet or html.")
-    for source in filter(None, (args.source, args.gold)):
+    for source in filter(None, (args.source, args.gold, *args.vocabulary)):
         check_not_source(args.out, source)
-
-    gold = list(read_documents(args.gold)) if args.gold else None
-    texts = None if gold is None else {document.id: document.text for document in gold}
+    output = replace(
+        output_of(args), person_column=args.person_column, date_column=args.date_column
+    )
+    texts = None if output.gold is None else {id: note.text for id, note in output.gold.items()}
     documents = read_documents(args.source, args.source_format, texts)
-    if format in ANNOTATION_FORMATS:
-        count = write_documents(documents, args.out, format)
-    else:
-        from medrel.outputs.writers import write_output
-
-        count = write_output(documents, args.out, format, gold=gold, anchor=args.anchor)
+    origin = read_origin(args.source, args.source_format)
+    with output.for_notes(documents, origin) as (output, notes):
+        count = output.write(notes, args.out)
     print(f"Wrote {count:,} {'note' if count == 1 else 'notes'} to {args.out}")
     return 0

@@ -1,27 +1,55 @@
-"""Where a run's output goes, and what it may not replace."""
+"""Where a run's output goes, what it may not replace, and how it gets there whole."""
 
+import errno
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from medrel.errors import MedrelError
-from medrel.files import StrPath, check_not_source
+from medrel.extraction.journal import RESUME, Journal
+from medrel.files import (
+    StrPath,
+    check_folder_free,
+    check_not_source,
+    private_folder,
+    replace_folder,
+)
 from medrel.inputs.text_files import WORK_SUFFIX
-from medrel.outputs.writers import FOLDER_FORMATS
+from medrel.outputs.writers import OUTPUT_FORMATS
 
 
 class Destination:
-    """Until a run is complete, all that it writes is in the `work` folder beside its output."""
+    """An output. Until it is complete, all that a run writes is in the private folder `work`.
+
+    That folder has a fixed name, so the next run finds and removes what a killed one left.
+
+    Args:
+        dest: The output's path, as the user gave it.
+        format: Its name in `OUTPUT_FORMATS`.
+    """
 
     def __init__(self, dest: StrPath, format: str) -> None:
-        self.name, self.format = os.fspath(dest), format
-        self.path = Path(dest).resolve()
-        if self.name == "-" or not self.path.name:
+        self.name, self.format = os.fspath(dest), OUTPUT_FORMATS[format]
+        self.path = path = Path(dest).resolve()
+        if self.name == "-" or not path.name:
             raise MedrelError("--out needs the name of a file or folder")
-        self.work = self.path.with_name(self.path.name + WORK_SUFFIX)
-        self.errors = self.path.with_name(f"{self.path.name}.errors.csv")
-        self.journal = self.work / "journal.sqlite"
-        self.staging = self.work / "staging"
+        # These are filled in place: neither may be renamed, and a mount's parent is another disk.
+        # Path.is_mount fails on Windows before Python 3.12.
+        if (
+            self.format.is_folder
+            and path.is_dir()
+            and (path == Path.cwd() or os.path.ismount(path))
+        ):
+            self.work, self.errors = path / WORK_SUFFIX, path / "errors.csv"
+        else:
+            self.work = path.with_name(path.name + WORK_SUFFIX)
+            self.errors = path.with_name(f"{path.name}.errors.csv")
+        self._journal, self._staging = self.work / "journal.sqlite", self.work / "staging"
+        self.staged = self._staging / path.name
+        """Where the output is written."""
+        self.staged_errors = self._staging / f"{path.name}.errors.csv"
 
     def check_apart(self, source: StrPath, is_text_folder: bool = False) -> None:
         """Refuse to replace an input, or to become part of one."""
@@ -36,37 +64,57 @@ class Destination:
 
     def check_free(self) -> None:
         """Refuse to replace anything but an earlier file or an empty folder."""
-        if self.work.exists() and not self.journal.exists() and any(self.work.iterdir()):
+        if self.work.exists() and not self._journal.exists() and any(self.work.iterdir()):
             raise MedrelError(f"{self.work} is in the way: a run keeps its progress there")
-        path = self.path
-        if not Path(self.name).exists():
-            return
-        if self.format not in FOLDER_FORMATS:
-            if not path.is_file():
-                raise MedrelError(f"{self.name} is not a regular file; {self.format} output is one")
-        elif not path.is_dir():
-            raise MedrelError(f"{self.name} is a file; {self.format} output is a folder")
-        elif any(path.iterdir()):
+        if self.format.is_folder:
+            check_folder_free(self.name)
+        elif Path(self.name).exists() and not self.path.is_file():
             raise MedrelError(
-                f"{self.name} is not empty, and new files must not mix with or replace what it "
-                "holds. Remove it or name another folder."
+                f"{self.name} is not a regular file; {self.format.name} output is one"
             )
-        elif path == Path.cwd() or path.is_mount():
-            raise MedrelError(f"{self.name} cannot be filled in one step. Name a folder inside it.")
 
-    def clear_staging(self) -> None:
-        if self.staging.exists():
-            shutil.rmtree(self.staging)
+    @contextmanager
+    def writing(self, models: str) -> Iterator[Journal]:
+        """Lock the output while the caller writes `staged`, then move that into place.
 
-    def publish(self) -> None:
-        """Move the staged report and output into place. The output appears last, and whole."""
+        After a failure, only the journal stays, and only if it holds results. `models` is their
+        fingerprint.
+        """
+        private_folder(self.work)
+        journal, is_done = Journal(self._journal, self.name), False
+        try:
+            with closing(journal):
+                try:
+                    self._clear_staging()
+                    journal.use_models(models)
+                    yield journal
+                    self._publish()
+                    is_done = True
+                finally:
+                    self._clear_staging()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise MedrelError(f"cannot write {self.name}: {error.strerror}. {RESUME}") from error
+        finally:
+            if is_done or journal.is_empty:
+                shutil.rmtree(self.work)  # Only now: NFS and Windows cannot remove an open file.
+
+    def _clear_staging(self) -> None:
+        if self._staging.exists():
+            shutil.rmtree(self._staging)
+
+    def _publish(self) -> None:
+        """Move the report of bad notes into place, and then the output."""
         self.check_free()
-        if (report := self.staging / self.errors.name).exists():
-            report.replace(self.errors)
+        if self.staged_errors.exists():
+            self.staged_errors.replace(self.errors)
         else:
             self.errors.unlink(missing_ok=True)
-        (self.staging / self.path.name).replace(self.path)
-
-    def remove_work(self) -> None:
-        self.clear_staging()  # First, so that a kill leaves nothing here without a journal.
-        shutil.rmtree(self.work)
+        if not self.format.is_folder:
+            self.staged.replace(self.path)
+        elif self.path.is_dir() and any(self.path.iterdir()):  # Hidden files, or `work`.
+            for child in list(self.staged.iterdir()):
+                child.rename(self.path / child.name)
+        else:
+            replace_folder(self.staged, self.path)

@@ -1,63 +1,78 @@
-"""An entity model and a relation model, run in sequence over notes."""
+"""A list of components, run in order over notes."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
-import pyarrow as pa
-
-from medrel.document import Document, check_document
+from medrel.document import Document
 from medrel.errors import MedrelError, NoteError
+from medrel.extraction.batch import unless_all_fail
 from medrel.extraction.chunks import annotate_chunk, chunks
-from medrel.extraction.fit import check_entities, check_types
-from medrel.inference.components import Component
-from medrel.inference.loading import load_model
-from medrel.inputs.columns import DEFAULT_ENCODING, ReadOptions
-from medrel.inputs.notes import NO_ENTITIES, BadNote, Item, Source
-from medrel.inputs.sources import open_source
-from medrel.outputs.medications import MedicationTable
-from medrel.outputs.table_records import arrow_batches, arrow_schema
-from medrel.schema import Schema
+from medrel.extraction.destination import Destination
+from medrel.extraction.fit import check_components, check_mentions, joined_schema
+from medrel.extraction.journal import Journal
+from medrel.extraction.language import warn_if_foreign
+from medrel.extraction.models import ModelName, Models, is_for_english
+from medrel.extraction.options import Keywords, ReadKeywords, read_options, split_options
+from medrel.extraction.sources import NotesToRead, with_columns
+from medrel.extraction.uncertainty import most_uncertain
+from medrel.files import StrPath
+from medrel.inference.components import MENTIONS, Component
+from medrel.inputs.columns import ReadOptions
+from medrel.inputs.notes import BadNote, Item, Source
+from medrel.outputs.writers import format_of
 
-Notes = Iterable[str | Document] | str | os.PathLike[str]
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Notes = StrPath | Iterable[str | Document] | Any
+"""A path; a pandas, Polars or Arrow table or column; or any iterable of texts and documents."""
 ErrorHandler = Callable[[BadNote], object]
 
 
 class Extractor:
-    """Finds the mentions in notes, and links them. Either model may be absent."""
+    """Finds the mentions in notes, sets their attributes and links them.
 
-    def __init__(
-        self, entity_model: Component | None = None, relation_model: Component | None = None
-    ) -> None:
-        self.entity_model, self.relation_model = entity_model, relation_model
-        self.schema: Schema
-        if relation_model is not None:
-            self.schema = relation_model.schema
-            if entity_model is not None:
-                check_types(entity_model.schema.entity_types, self.schema, "the entity model")
-        elif entity_model is not None:
-            self.schema = replace(entity_model.schema, relation_types=())
-        else:
-            raise MedrelError("give an entity model, a relation model or both")
+    Args:
+        components: The steps, in order. Each must find what it needs set by those before it. The
+            first may need mentions, which the notes must then bring.
+
+    Attributes:
+        components: As given.
+        needs: What the notes must bring: nothing, or some of mentions, attributes and links.
+        schema: The labels that the components give together.
+    """
+
+    def __init__(self, *components: Component) -> None:
+        self.components = components
+        self.needs = check_components(components)
+        self.schema = joined_schema(components)
 
     @classmethod
     def from_pretrained(
         cls,
-        entity_model: str | Path | None = None,
-        relation_model: str | Path | None = None,
+        entity_model: ModelName = None,
+        relation_model: ModelName = None,
         *,
+        model: ModelName = None,
+        starter_attributes: bool = True,
         device: str | None = None,
         hub_dir: str | Path | None = None,
     ) -> "Extractor":
-        """Each model is a folder, or a `name` or `name@revision` in the local hub."""
-        entities = relations = None
-        if entity_model is not None:
-            entities = load_model(entity_model, "entities", device=device, hub_dir=hub_dir)
-        if relation_model is not None:
-            relations = load_model(relation_model, "relations", device=device, hub_dir=hub_dir)
-        return cls(entities, relations)
+        """Load models. Each is `starter`, a folder, or a `name` or `name@revision` in the hub.
+
+        Args:
+            entity_model: Finds the mentions.
+            relation_model: Links them, or without `entity_model` those that the notes bring.
+            model: Does every job, from the text alone. With no model named, it is the starter.
+            starter_attributes: Whether the starter sets status and assertion if the others do not.
+            device: Such as `cpu` or `cuda:1`. By default a GPU, if there is one.
+            hub_dir: The local hub.
+        """
+        models = Models.find(entity_model, relation_model, model, starter_attributes, hub_dir)
+        return cls(*models.load(device))
 
     def __call__(self, note: str | Document) -> Document:
         """Annotate one note: its text, or a `Document`. For many, `pipe` is faster."""
@@ -70,94 +85,99 @@ class Extractor:
         return document
 
     def pipe(
-        self,
-        notes: Notes,
-        *,
-        text_column: str | None = None,
-        id_column: str | None = None,
-        encoding: str = DEFAULT_ENCODING,
-        on_error: ErrorHandler | None = None,
+        self, notes: Notes, *, on_error: ErrorHandler | None = None, **options: Unpack[ReadKeywords]
     ) -> Iterator[Document]:
-        """Annotate texts, documents, or the notes at a path, lazily and in order.
+        """Annotate notes lazily and in order.
 
-        Texts get the ids "1", "2" and so on. A bad note raises `NoteError` when its turn comes,
-        unless `on_error` is given: then that is called with it, and the others go on.
+        Args:
+            notes: A path, a table in memory, or texts and documents. Texts get the ids "1", "2"
+                and so on.
+            on_error: Is called with each bad note, and the others go on. Without it, a bad note
+                raises `NoteError` when its turn comes.
+            options: The command's input flags, such as `text_column`.
         """
-        with self._open(notes, ReadOptions(text_column, id_column, (), encoding)) as source:
-            yield from self._good_notes(source, on_error)
+        with self._to_read(notes, read_options(options)).open() as source:
+            yield from _handled(self.results(source), on_error)
 
     def table(
+        self, notes: Notes, *, on_error: ErrorHandler | None = None, **options: Unpack[Keywords]
+    ) -> "pa.Table":
+        """The medication table in memory, or with `per="patient"` the patient table.
+
+        The arguments are as for `pipe`, and `options` also takes the command's output flags.
+        """
+        import pyarrow as pa
+
+        reading, output = split_options("arrow", options)
+        to_read = self._to_read(notes, reading)
+        with to_read.open() as source:
+            output = to_read.surveyed(with_columns(output, source), self.schema)
+            batches = output.arrow_batches(_handled(self.results(source), on_error))
+            return pa.Table.from_batches(batches, output.arrow_schema())
+
+    def write(
         self,
         notes: Notes,
+        out: StrPath,
         *,
-        text_column: str | None = None,
-        id_column: str | None = None,
-        keep_columns: Sequence[str] = (),
-        encoding: str = DEFAULT_ENCODING,
-        anchor: str | None = None,
+        to: str | None = None,
         on_error: ErrorHandler | None = None,
-    ) -> pa.Table:
-        """The medication table of `notes`, which are as for `pipe`, in memory."""
-        table = MedicationTable(self.schema, anchor)
-        options = ReadOptions(text_column, id_column, keep_columns, encoding)
-        with self._open(notes, options) as source:
-            batches = arrow_batches(self._good_notes(source, on_error), table, source.kept)
-            return pa.Table.from_batches(batches, arrow_schema(table, source.kept))
+        **options: Unpack[Keywords],
+    ) -> int:
+        """Write any of the command's outputs, and return the number of notes in it.
 
-    def checked(self, source: Source) -> Source:
-        """`source`, made to complain if it is to supply the entities and has none to link."""
-        if self.entity_model is not None:
-            return source
-        return replace(source, items=check_entities(source.items, self.schema))
+        `out` appears only when it is complete. `to` is its format, by default that of its
+        extension. The other arguments are as for `table`.
+        """
+        reading, output = split_options(format_of(out, to), options)
+        to_read, dest = self._to_read(notes, reading), Destination(out, output.format)
+        with to_read.open() as source:
+            if isinstance(notes, str | os.PathLike):
+                dest.check_apart(notes, source.is_text_folder)
+            dest.check_free()
+            output = to_read.surveyed(with_columns(output, source), self.schema)
+            results = unless_all_fail(self.results(source), dest)
+            return output.write(_handled(results, on_error), out)
 
-    def annotate(self, items: Sequence[Item]) -> list[Item]:
-        """One result for each item of a chunk. A note that a model refuses becomes a `BadNote`."""
-        models = (self.entity_model, self.relation_model)
-        return annotate_chunk((model for model in models if model is not None), items)
+    def uncertain(
+        self,
+        notes: Notes,
+        count: int,
+        *,
+        on_error: ErrorHandler | None = None,
+        **options: Unpack[ReadKeywords],
+    ) -> list[Document]:
+        """The `count` notes most worth correcting, annotated, best first. See `pipe`."""
+        return list(most_uncertain(self.pipe(notes, on_error=on_error, **options), count))
 
-    def _good_notes(self, source: Source, on_error: ErrorHandler | None) -> Iterator[Document]:
-        for chunk in chunks(source.items):
-            for result in self.annotate(chunk):
-                if isinstance(result, Document):
-                    yield result
-                elif on_error is None:
-                    raise NoteError(result.message)
-                else:
-                    on_error(result)
+    def results(self, source: Source, journal: Journal | None = None) -> Iterator[Item]:
+        """`annotate` all of a source, and complain if it does not suit the components."""
+        items = source.items
+        if MENTIONS in self.needs:
+            items = check_mentions(items, self.schema)
+        return self.annotate(items, journal)
 
-    @contextmanager
-    def _open(self, notes: Notes, options: ReadOptions) -> Iterator[Source]:
-        if isinstance(notes, str) and notes != "-" and not os.path.lexists(notes):
-            # It may be a note, so the message does not quote it.
-            raise MedrelError(
-                "a str given in place of a list of notes must be a path, and this one does not "
-                "exist. For one note's text, call the extractor itself."
-            )
-        if isinstance(notes, str | os.PathLike):
-            with open_source(notes, options, entities=self.entity_model is None) as source:
-                yield self.checked(source)
-        elif options.names_columns or hasattr(notes, "columns") or isinstance(notes, dict):
-            # Iterating over a DataFrame would annotate its column names.
-            raise MedrelError("columns are read from a path. Otherwise, pass the texts themselves.")
+    def annotate(self, items: Iterable[Item], journal: Journal | None = None) -> Iterator[Item]:
+        """One result for each item, in order: the one loop of Python, the command and Spark.
+
+        A note that a component refuses becomes a `BadNote`. A `journal` supplies the results that
+        it holds, and saves the others.
+        """
+        if any(map(is_for_english, self.components)):
+            items = warn_if_foreign(items)
+        annotate = partial(annotate_chunk, self.components)
+        for chunk in chunks(items):
+            yield from annotate(chunk) if journal is None else journal.results(chunk, annotate)
+
+    def _to_read(self, notes: Notes, options: ReadOptions) -> NotesToRead:
+        return NotesToRead(notes, options, with_mentions=MENTIONS in self.needs)
+
+
+def _handled(results: Iterable[Item], on_error: ErrorHandler | None) -> Iterator[Document]:
+    for result in results:
+        if isinstance(result, Document):
+            yield result
+        elif on_error is None:
+            raise NoteError(result.message)
         else:
-            yield Source(self._as_item(note, number) for number, note in enumerate(notes, 1))
-
-    def _as_item(self, note: object, number: int) -> Item:
-        if isinstance(note, Document):
-            return self._own_document(note)
-        if not isinstance(note, str):
-            kind = type(note).__name__
-            return BadNote(str(number), f"note {number} is of type {kind}, not str or Document")
-        if self.entity_model is None:
-            raise MedrelError(f"plain text {NO_ENTITIES}")
-        return Document(str(number), note)
-
-    def _own_document(self, given: Document) -> Item:
-        """A caller's document, checked, without the annotations that the models replace."""
-        entities = given.entities if self.entity_model is None else ()
-        try:
-            check_document(Document(given.id, given.text, entities))
-        except NoteError as error:
-            return BadNote(given.id, str(error))
-        entities = tuple(replace(e, spans=tuple((a, b) for a, b in e.spans)) for e in entities)
-        return Document(given.id, given.text, entities, meta=given.meta)
+            on_error(result)

@@ -1,19 +1,89 @@
-"""Whether the entities on offer are the ones that a relation model links."""
+"""Whether components fit each other and their source, and which labels they give together."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 
 from medrel.document import Document
 from medrel.errors import MedrelError
+from medrel.inference.components import ATTRIBUTES, LINKS, MENTIONS, Component
 from medrel.inputs.notes import NO_ENTITIES, Item
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)
 
 
-def check_types(offered: Collection[str], schema: Schema, supplier: str) -> None:
-    pairs = (pair for relation in schema.relation_types for pair in relation.pairs)
-    if not any(head in offered and tail in offered for head, tail in pairs):
+def check_components(components: Sequence[Component]) -> frozenset[str]:
+    """Check that each component can follow those before it. Return what the notes must bring."""
+    if not components:
+        raise MedrelError("an Extractor needs a component. from_pretrained() loads the starter.")
+    needed: set[str] = set()
+    given: set[str] = set()
+    finder = None
+    for number, component in enumerate(components, 1):
+        if not isinstance(component, Component):
+            raise MedrelError(
+                f"component {number} is a {type(component).__name__}, which lacks schema, needs, "
+                "sets or annotate. To load models by name, use Extractor.from_pretrained()."
+            )
+        if MENTIONS in component.sets - component.needs and (needed or given):
+            raise MedrelError(
+                f"component {number} finds new mentions, which would discard the work of those "
+                "before it. Put it first."
+            )
+        needed |= component.needs - given
+        if late := needed & (component.sets - component.needs):
+            raise MedrelError(
+                f"component {number} sets {_listed(late)}, which an earlier one needs. Swap them."
+            )
+        if finder is not None and needed:
+            raise MedrelError(
+                f"component {number} needs {_listed(needed)}, which none before it sets"
+            )
+        if MENTIONS in component.sets - component.needs:
+            finder = component
+        elif finder is not None and LINKS in component.sets:
+            _check_types(finder.schema.entity_types, component.schema, "the entity model")
+        given |= component.sets
+    return frozenset(needed)
+
+
+def joined_schema(components: Sequence[Component]) -> Schema:
+    """The labels that the components give. The last one that links states the roles."""
+
+    def given_by(component: Component) -> Schema:
+        schema, sets = component.schema, component.sets
+        return replace(
+            schema,
+            relation_types=schema.relation_types if LINKS in sets else (),
+            attributes=schema.attributes if ATTRIBUTES in sets else (),
+        )
+
+    linking = [component for component in reversed(components) if LINKS in component.sets]
+    return reduce(Schema.extended, map(given_by, [*linking, *components]))
+
+
+def check_mentions(items: Iterable[Item], schema: Schema) -> Iterator[Item]:
+    """Pass `items` on, and fail at their end if they gave the relation model nothing to do."""
+    types: set[str] = set()
+    has_text = False
+    for item in items:
+        if isinstance(item, Document):
+            types.update(entity.type for entity in item.entities)
+            has_text = has_text or bool(item.text.strip())
+        yield item
+    if has_text and not types:
+        raise MedrelError(f"the source {NO_ENTITIES}")
+    if types and schema.relation_types and types.isdisjoint(schema.linkable_types):
+        _check_types(sorted(types), schema, "the source")
+    if unknown := types.difference(schema.entity_types):
+        logger.warning("the relation model does not know these types: %s", _listed(unknown))
+
+
+def _check_types(offered: Collection[str], schema: Schema, supplier: str) -> None:
+    pairs = [pair for relation in schema.relation_types for pair in relation.pairs]
+    if pairs and not any(head in offered and tail in offered for head, tail in pairs):
         raise MedrelError(
             f"nothing can be linked: {supplier} has the types {', '.join(offered)}, and the "
             f"relation model links {', '.join(schema.linkable_types)}. "
@@ -27,18 +97,5 @@ def check_types(offered: Collection[str], schema: Schema, supplier: str) -> None
         )
 
 
-def check_entities(items: Iterable[Item], schema: Schema) -> Iterator[Item]:
-    """Pass `items` on, and fail at their end if they gave the relation model nothing to do."""
-    types: set[str] = set()
-    has_text = False
-    for item in items:
-        if isinstance(item, Document):
-            types.update(entity.type for entity in item.entities)
-            has_text = has_text or bool(item.text.strip())
-        yield item
-    if has_text and not types:
-        raise MedrelError(f"the source {NO_ENTITIES}")
-    if types and types.isdisjoint(schema.linkable_types):
-        check_types(sorted(types), schema, "the source")
-    if unknown := sorted(types.difference(schema.entity_types)):
-        logger.warning("the relation model does not know these types: %s", ", ".join(unknown))
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names))

@@ -1,10 +1,12 @@
 """What a run tells its user on standard error: progress, bad notes and totals."""
 
 import time
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from medrel.extraction.journal import Journal
 from medrel.inputs.notes import BadNote, Item, Source, printable
 
 LOG_SECONDS = 60
@@ -12,6 +14,13 @@ LOG_SECONDS = 60
 
 
 class Tally:
+    """Counts results as they pass. In a `with` block, a terminal shows its bar.
+
+    Args:
+        source: Gives the bar its total.
+        bar: False where the results themselves are printed.
+    """
+
     def __init__(self, source: Source, bar: bool = True) -> None:
         self.done = self.empty = self.reported = self.resumed = 0
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -36,7 +45,13 @@ class Tally:
         if not self._bar.disable:
             self._bar.stop()
 
-    def add(self, result: Item, resumed: bool = False) -> None:
+    def counting(self, results: Iterable[Item], journal: Journal | None = None) -> Iterator[Item]:
+        """Pass `results` on. `journal` knows how many came from an unfinished run."""
+        for result in results:
+            self._add(result, resumed=journal is not None and journal.reused > self.resumed)
+            yield result
+
+    def _add(self, result: Item, resumed: bool) -> None:
         self.resumed += resumed
         if isinstance(result, BadNote):
             self.reported += 1

@@ -79,7 +79,7 @@ def test_refusals_change_nothing(refusal, corpus, command, message):
 
 def test_score_takes_bare_annotations_and_counts_missing_files(run, corpus):
     scores = json.loads(run("score gold bare --json"))
-    assert list(scores) == ["entities", "relations"]
+    assert list(scores) == ["entities", "relations", "attributes"]
     assert scores["relations"]["by_type"]["ADE-Drug"] == pytest.approx(
         {"tp": 1, "fp": 0, "fn": 1, "precision": 1, "recall": 0.5, "f1": 2 / 3}
     )
@@ -94,6 +94,7 @@ def test_score_takes_bare_made_files(run, corpus, passage_text):
     bare = MADE_XML.replace("</offset>", f"</offset>{passage_text}")
     write_files(corpus, files | {"predicted/1_9.bioc.xml": bare})
     scores = json.loads(run("score set predicted --rules made --json"))
+    scores.pop("attributes")
     assert {name: table["overall"]["tp"] for name, table in scores.items()} == {
         "entities": 2,
         "words": 2,

@@ -1,19 +1,15 @@
-"""Extraction with real, tiny models: through the command, and on Spark."""
+"""Extraction with real, tiny models of the two-model kind."""
 
 import csv
-import os
-import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
 from data_builders.sample import load_sample
-from medrel import Document, Extractor
+from medrel import Document, Extractor, MedrelError
 from medrel.cli import main
-from medrel.document import MAX_NOTE_CHARACTERS
-from medrel.formats import read_documents, write_documents
+from medrel.formats import read_documents, read_origin, write_documents
 from medrel.models.loading import load_model
+from medrel.schema import CLINICAL, N2C2
 from medrel.scoring import score_documents
 
 NOTES = load_sample("n2c2")["train"][:8]
@@ -40,7 +36,7 @@ def test_from_an_export_to_the_table(models, tmp_path):
     flags = [f"--{name}={folder}" for name, folder in models.items()]
     command = ["extract", str(tmp_path / "notes.csv"), *flags, "--keep_columns", "person_id"]
     assert main([*command, "--out", str(tmp_path / "table.csv")]) == 0
-    with (tmp_path / "table.csv").open(newline="", encoding="utf-8") as file:
+    with (tmp_path / "table.csv").open(newline="", encoding="utf-8-sig") as file:
         table = list(csv.DictReader(file))
     documents = [Document(f"0{note.id}", note.text) for note in NOTES]
     for folder in models.values():
@@ -70,66 +66,19 @@ def test_linking_the_entities_of_a_corpus(models, tmp_path):
     assert scores["relations"].overall.tp > 0
 
 
-@pytest.fixture
-def spark(monkeypatch, tmp_path):
-    sql = pytest.importorskip("pyspark.sql")
-    if shutil.which("java") is None:
-        pytest.skip("Spark needs Java")
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(tmp_path),
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "2",
-    }
-    session = sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    yield session
-    session.stop()
+def test_the_samples_models_say_so_and_get_attributes_from_the_starter(models, tmp_path, capsys):
+    write_documents(NOTES[:1], tmp_path / "gold", "brat")
+    command = ["extract", str(tmp_path / "gold"), "--out", str(tmp_path / "found.jsonl")]
+    for flags, is_set in (([], True), (["--no_starter_attributes"], False)):
+        assert main([*command, "--relation_model", models["relation_model"], *flags]) == 0
+        said = capsys.readouterr().err
+        assert "was trained only on the bundled sample" in said
+        assert ("set no status or assertion, so the starter model does" in said) == is_set
+        (note,) = read_documents(tmp_path / "found.jsonl")
+        assert {"status" in e.attributes for e in note.entities if e.type == "Drug"} == {is_set}
+        assert read_origin(tmp_path / "found.jsonl").schema == (CLINICAL if is_set else N2C2)
 
 
-def test_spark_equals_one_process_and_loads_once_per_worker(spark, models):
-    from medrel.extraction.spark import _load, extract, medication_table
-
-    good = [Document(note.id, note.text) for note in NOTES]
-    rows = [(note.id, 12, note.text) for note in good]
-    rows += [("null", 13, None), ("long", 14, "x" * (MAX_NOTE_CHARACTERS + 1)), (None, 15, "x")]
-    notes = spark.createDataFrame(
-        spark.sparkContext.parallelize(rows, 6), "note_id string, `a.b` int, note_text string"
-    )
-    results = extract(notes, **models, keep_columns=["a.b"]).cache()
-    by_id = {row.note_id: row for row in results.collect()}
-    assert len(by_id) == len(rows)
-    assert (by_id["null"].medications, by_id["null"].error) == ([], None)
-    assert "the limit is" in by_id["long"].error and by_id["long"].entities is None
-    assert (by_id[None]["a.b"], by_id[None].error) == (15, "the row has no id")
-
-    extractor = Extractor.from_pretrained(**models)
-    expected = [row | {"a.b": 12} for row in extractor.table(good).to_pylist()]
-    assert any(by_id[note.id].relations for note in good)
-    assert medication_table(results).toArrow().to_pylist() == rounded(expected)
-    for document in extractor.pipe(good):
-        links = [(r.type, r.head, r.tail, rounded(r.score)) for r in document.relations]
-        assert [tuple(link) for link in by_id[document.id].relations] == links
-
-    def loads(batches):
-        import pyarrow as pa
-
-        for _ in batches:
-            yield pa.record_batch({"loads": [_load.cache_info().misses]})
-
-    counts = notes.select("note_id").mapInArrow(loads, "loads long").collect()
-    assert max(row.loads for row in counts) == 1
-
-    # Without an entity model, the column of entities is linked.
-    with_entities = results.where("error is null").join(
-        notes.select("note_id", "note_text"), "note_id"
-    )
-    linked = extract(with_entities, relation_model=models["relation_model"]).collect()
-    assert {row.note_id: len(row.relations) for row in linked} == {
-        id: len(row.relations) for id, row in by_id.items() if row.error is None
-    }
+def test_a_model_that_only_links_cannot_be_the_whole_model(models):
+    with pytest.raises(MedrelError, match="Give it as --relation_model"):
+        Extractor.from_pretrained(model=models["relation_model"])
