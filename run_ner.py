@@ -63,25 +63,25 @@ def main(argv: Sequence[str] | None = None) -> None:
         seed = starting_point.split_seed(given, trained)
         corpus = load_corpus(arguments.dataset, arguments.data_dir, seed, arguments.hub_dir)
         for_sample = SAMPLE_DEFAULTS[architecture] if corpus.is_sample else {}
-        run = Run("entities", arguments, given, DEFAULTS[architecture] | for_sample, corpus)
-        metric = load_metric("entity_f1")
+        defaults = DEFAULTS[architecture] | for_sample
+        run = Run("entities", arguments, given, defaults, corpus, load_metric)
 
         if trained is not None and not run.args.do_train:
-            run.execute(trained, None, metric)
+            run.execute(trained, None)
         elif not any(document.entities for document in run.training_notes):
             raise MedrelError("the training notes have no entities to learn from")
         elif architecture == "bilstm-crf":
-            train_bilstm_crf(arguments, run, metric)
+            train_bilstm_crf(arguments, run)
         else:
-            name = starting_point.encoder_name(arguments, corpus.is_sample)
+            name = starting_point.encoder_name(arguments, small=corpus.is_sample)
             encoder = starting_point.load_encoder(name, trained)
             run.suit_learning_rate_to(encoder)
             description = run.description(encoder=public_name(name))
             tagger = starting_point.new_model(Tagger, encoder, trained, **description)
-            run.execute(tagger, tagger.examples(run.training_notes), metric)
+            run.execute(tagger, tagger.examples(run.training_notes))
 
 
-def train_bilstm_crf(arguments: EntityArguments, run: Run, metric: Any) -> None:
+def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:
     path = arguments.word_vectors
     description = run.description(
         word_vectors=path and Path(path).name, affix_threshold=arguments.affix_threshold
@@ -93,7 +93,6 @@ def train_bilstm_crf(arguments: EntityArguments, run: Run, metric: Any) -> None:
     run.execute(
         model,
         model.examples(notes),
-        metric,
         callbacks=[EarlyStoppingCallback(arguments.patience)] if stops_early else [],
         rate_decay_per_epoch=None if "lr_scheduler_type" in run.given else PAPER_RATE_DECAY,
     )

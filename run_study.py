@@ -1,9 +1,8 @@
-"""Repeat the paper's study on any corpus: random against Edge, beside the SVM and shared model.
+"""Repeat the paper's study on any corpus: random against Edge, beside the other models.
 
-Flags that are not listed here go to every pair and shared run. Run it again to resume.
+Flags that are not listed here go to every run but the SVM's. Run it again to resume.
 """
 
-import hashlib
 import json
 import shlex
 from argparse import ArgumentParser, Namespace
@@ -15,12 +14,14 @@ import run_relation
 from data_builders import Corpus, load_corpus
 from medrel.errors import MedrelError, exit_on_error
 from medrel.files import atomic_file, private_folder
-from medrel.formats.jsonl import to_record
 from medrel.scoring.significance import Comparison, compare
 from medrel.scoring.sources import read_predictions
 from medrel.study.outcome import SYSTEMS, Outcome, Results, length_name
 from medrel.study.report import write_report
 from medrel.study.resuming import finish_run
+from medrel.training.folders import notes_digest, predictions_folder
+
+_NEURAL = ("pair", "shared", "joint")
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ class Study:
                 flags += [f"--{name}", value]
         if system == "svm":
             flags += ["--architecture", "svm"]
-        elif system == "shared":
-            flags += ["--architecture", "shared", *self.neural_flags, *options.shared_flags]
+        elif system in ("shared", "joint"):
+            own_flags = getattr(options, f"{system}_flags")
+            flags += ["--architecture", system, *self.neural_flags, *own_flags]
         else:
             flags += ["--sampler", system, *self.neural_flags, *options.pair_flags]
         if system != "svm" and length is not None:
@@ -50,16 +52,14 @@ class Study:
 
     def check_unchanged(self, corpus: Corpus) -> None:
         """Runs of other notes or flags must not end up in one table."""
-        notes = sorted(json.dumps(to_record(n)) for part in corpus.notes.values() for n in part)
         settings = {
-            "notes": hashlib.sha256("".join(notes).encode()).hexdigest(),
+            "notes": notes_digest(corpus.notes),
             "flags": list(self.neural_flags),
-            "pair_flags": self.options.pair_flags,
-            "shared_flags": self.options.shared_flags,
+            **{f"{name}_flags": getattr(self.options, f"{name}_flags") for name in _NEURAL},
         }
         path = private_folder(self.options.output_dir) / "study.json"
         earlier = json.loads(path.read_bytes()) if path.exists() else settings
-        changed = [name for name in settings if earlier.get(name) != settings[name]]
+        changed = [name for name in settings if earlier.get(name, []) != settings[name]]
         if changed and any(path.parent.glob("*-seed*/*")):
             raise MedrelError(
                 f"{path.parent} holds a study with other {' and '.join(changed)}. Repeat its "
@@ -71,7 +71,7 @@ class Study:
     def compare_samplers(self, corpus: Corpus, length: int | None, seed: int) -> Comparison:
         gold = corpus.notes["test"]
         random, edge = (
-            read_predictions(self.folder(sampler, length, seed) / "predictions", gold)
+            read_predictions(predictions_folder(self.folder(sampler, length, seed)), gold)
             for sampler in ("random", "edge")
         )
         return compare(gold, random, edge)
@@ -80,7 +80,11 @@ class Study:
 def parse(argv: Sequence[str] | None) -> Study:
     parser = ArgumentParser(description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--dataset", required=True, help="made, n2c2, brat, bioc, or a built or pushed dataset")
+    add(
+        "--dataset",
+        required=True,
+        help="made, n2c2, brat, bioc, jsonl, or a built or pushed dataset",
+    )
     add("--data_dir", help="the corpus; without it, made and n2c2 use the bundled sample")
     add("--output_dir", required=True, help="for the runs, report.md and its plots")
     add("--hub_dir", help="the local hub")
@@ -94,10 +98,10 @@ def parse(argv: Sequence[str] | None) -> Study:
         "type's own (default: 48 128 default)",
     )
     add("--max_seq_length", type=int, help="use this limit, whatever --lengths finds")
-    for name in ("pair", "shared"):
+    for name in _NEURAL:
         add(f"--{name}_flags", type=shlex.split, default=[], help=f"quoted flags for {name} runs")
     options, neural_flags = parser.parse_known_args(argv)
-    for name in ("--seed", "--sampler", "--architecture", "--push_to_hub"):
+    for name in ("--seed", "--sampler", "--architecture", "--push_to_hub", "--predictions_dir"):
         if name in (word.partition("=")[0] for word in neural_flags):
             parser.error(f"{name} does not apply to a study")
     if options.lengths is None:

@@ -15,6 +15,7 @@ from medrel.inference.candidates import relation_lengths
 from medrel.scoring import Counts, exact_relation_keys, score_documents
 from medrel.study.outcome import SYSTEMS, Spread
 from medrel.text.tokens import TokenizedNote, tokenize_notes
+from medrel.training.folders import predictions_folder
 
 _BANDS = ((0, 16), (17, 32), (33, 64), (65, LENGTH), (LENGTH + 1, 10**9))
 
@@ -53,7 +54,8 @@ def by_distance(runs: Runs) -> Iterator[str]:
         gold = tokenize_notes(runs.test_notes(corpus), tokenizer)
         predicted = {
             (system, seed): tokenize_notes(
-                list(read_documents(runs.folder(corpus, system, seed) / "predictions")), tokenizer
+                list(read_documents(predictions_folder(runs.folder(corpus, system, seed)))),
+                tokenizer,
             )
             for system in ("edge", "shared")
             for seed in seeds

@@ -17,7 +17,7 @@ NOTES_CHECKED = 100
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model folder, or a name in the hub")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder")
     parser.add_argument("--int8", action="store_true", help="quantise the encoder's weights")
     parser.add_argument(
         "--notes",
@@ -30,11 +30,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from medrel.files import atomic_folder
+    from medrel.inference.joint.settings import MODEL_TYPE
+    from medrel.inference.loading import model_folder, read_config
     from medrel.models.encoder_model import EncoderModel
-    from medrel.models.loading import load_model, model_folder
+    from medrel.models.loading import load_model
     from medrel.models.onnx.agreement import measure_agreement
     from medrel.models.onnx.graph import with_onnx_encoder
 
+    config = read_config(model_folder(args.model, args.hub_dir))
+    if config.get("model_type") == MODEL_TYPE:
+        if not config.get("precision"):
+            raise MedrelError(
+                f"{args.model} is a checkpoint of a joint model. Finish its run with "
+                "--resume_from_checkpoint: a finished joint model needs no export."
+            )
+        print(
+            f"{args.model} is ready: a joint model needs no export. It runs in ONNX Runtime, in "
+            f"{config['precision']}. Nothing was written."
+        )
+        return 0
+    if args.out is None:
+        raise MedrelError("give the folder to write as --out")
     model = load_model(args.model, device="cpu", hub_dir=args.hub_dir)
     if not isinstance(model, EncoderModel):
         raise MedrelError(f"a {model.architecture} model has no transformer to export")

@@ -1,7 +1,7 @@
 """The pairs of entities that a neural model is asked about."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import Protocol
@@ -15,6 +15,8 @@ from medrel.text.windows import Breaks
 
 Reach = Mapping[str, int]
 """The longest pair, in tokens, for each relation type."""
+SampledPairs = Mapping[str, Collection[tuple[str, str]]]
+"""For each note id, the head and tail ids of the pairs that a sampler kept."""
 
 PAIR_OVERHEAD = 6
 """Four entity tags and the encoder's two special tokens."""

@@ -21,7 +21,7 @@ class NoteModel(PreTrainedModel):
     """`forward` takes what `collate` makes and gives the loss; `annotate` predicts."""
 
     accepts_loss_kwargs = False
-    out_of_reach: ClassVar[str]
+    why_impossible: ClassVar[str]
     """Which gold annotations `best_possible` lacks, for reports."""
 
     @cached_property

@@ -1,7 +1,6 @@
 """What the pair model and the shared model have in common: their candidates."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -9,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from medrel.document import Document
-from medrel.inference.candidates import Candidates, Reach, find_candidates
+from medrel.inference.candidates import Candidates, Reach, SampledPairs, find_candidates
 from medrel.inference.relations import with_gold_relations
 from medrel.models.encoder_model import EncoderModel
 from medrel.text.tokens import Flags, TokenizedNote, tokenize_notes
@@ -24,7 +23,7 @@ class NotePairs:
 
 
 class RelationModel(EncoderModel):
-    out_of_reach = "longer than their type's length limit, or outside the schema"
+    why_impossible = "longer than their type's length limit, or outside the schema"
 
     @cached_property
     def brackets(self) -> list[int]:
@@ -46,14 +45,13 @@ class RelationModel(EncoderModel):
         return notes
 
     def training_examples(
-        self, documents: Sequence[Document], sampled: Iterable[tuple[str, str, str]]
+        self, documents: Sequence[Document], sampled: SampledPairs | None
     ) -> Sequence[Any]:
-        """`sampled` names the pairs to learn from by note, head and tail id."""
-        named: dict[str, set[tuple[str, str]]] = defaultdict(set)
-        for note_id, head, tail in sampled:
-            named[note_id].add((head, tail))
+        """What `collate` takes, for these notes. Without `sampled`, every pair counts."""
         notes = self.pairs_in(documents)
-        return self.examples(_select(pairs, named[pairs.note.document.id]) for pairs in notes)
+        if sampled is not None:
+            notes = [_select(pairs, sampled.get(pairs.note.document.id, ())) for pairs in notes]
+        return self.examples(notes)
 
     def best_possible(self, documents: Sequence[Document]) -> list[Document]:
         return [
@@ -62,7 +60,7 @@ class RelationModel(EncoderModel):
         ]
 
 
-def _select(pairs: NotePairs, named: set[tuple[str, str]]) -> NotePairs:
+def _select(pairs: NotePairs, named: Collection[tuple[str, str]]) -> NotePairs:
     ids, candidates = [entity.id for entity in pairs.note.document.entities], pairs.candidates
     positions = zip(candidates.heads.tolist(), candidates.tails.tolist(), strict=True)
     keep = np.array([(ids[head], ids[tail]) in named for head, tail in positions], dtype=np.bool_)

@@ -40,7 +40,7 @@ class Window:
 class Tagger(EncoderModel):
     config_class = TaggerConfig
     mark_count = 3
-    out_of_reach = "discontinuous, nested within their own type, or cut inside a token"
+    why_impossible = "discontinuous, nested within their own type, or cut inside a token"
 
     def make_head(self) -> nn.Module:
         return tag_head(self.hidden_size, len(self.schema.entity_types))

@@ -6,13 +6,20 @@ from statistics import fmean, stdev
 from typing import Any
 
 from medrel.schema import Schema
+from medrel.scoring import type_key
 from medrel.scoring.significance import Comparison
 from medrel.study.published import ADE_AND_REASON, OVERALL
 
 Results = Mapping[str, Any]
 """A run's `all_results.json`."""
 
-SYSTEMS = {"random": "Pair, random", "edge": "Pair, Edge", "svm": "SVM", "shared": "Shared"}
+SYSTEMS = {
+    "random": "Pair, random",
+    "edge": "Pair, Edge",
+    "svm": "SVM",
+    "shared": "Shared",
+    "joint": "Joint",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Outcome:
     @property
     def rows(self) -> dict[str, str]:
         """Each row of the paper's tables that the runs scored, and its results' prefix."""
-        prefixes = {name: f"predict_{name}" for name in self.schema.relation_names}
+        prefixes = {name: f"predict_{type_key(name)}" for name in self.schema.relation_names}
         prefixes |= {OVERALL: "predict", ADE_AND_REASON: "predict_ade_reason"}
         keys = {key for runs in self.runs.values() for results in runs for key in results}
         return {row: prefix for row, prefix in prefixes.items() if f"{prefix}_f1" in keys}

@@ -7,7 +7,13 @@ from matplotlib.figure import Figure
 
 from medrel.study.outcome import SYSTEMS, Outcome, length_name
 
-_STYLES = {"random": "o#E69F00", "edge": "s#0072B2", "svm": "^#555555", "shared": "D#009E73"}
+_STYLES = {
+    "random": "o#E69F00",
+    "edge": "s#0072B2",
+    "svm": "^#555555",
+    "shared": "D#009E73",
+    "joint": "P#CC79A7",
+}
 
 
 def plot_seeds(outcome: Outcome, path: Path) -> None:

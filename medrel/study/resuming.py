@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from medrel.training.checkpoints import last_checkpoint
+from medrel.training.checkpoints import last_checkpoint, remove_checkpoints
 from medrel.training.results import RESULTS, read_results
 
 
@@ -17,6 +17,5 @@ def finish_run(
         if last_checkpoint(folder) is None:
             shutil.rmtree(folder, ignore_errors=True)
         script([*flags, "--output_dir", str(folder), "--resume_from_checkpoint"])
-        for checkpoint in folder.glob("checkpoint-*"):
-            shutil.rmtree(checkpoint)
+        remove_checkpoints(folder)
     return read_results(folder)

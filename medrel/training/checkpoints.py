@@ -1,6 +1,7 @@
 """Finding the checkpoint that a run resumes from, and whether it belongs to that run."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,14 @@ def last_checkpoint(folder: Path) -> Path | None:
     return numbered[max(numbered)] if numbered else None
 
 
+def remove_checkpoints(folder: Path) -> None:
+    """Delete a finished run's checkpoints. A kill leaves none that passes for complete."""
+    for path in folder.glob("checkpoint-*"):
+        if path.name.removeprefix("checkpoint-").isdecimal():
+            (path / "trainer_state.json").unlink(missing_ok=True)
+            shutil.rmtree(path)
+
+
 def check_checkpoint_fits(checkpoint: Path, model: NoteModel) -> None:
     stored = json.loads((checkpoint / "config.json").read_bytes())
     current = json.loads(model.config.to_json_string(use_diff=False))
@@ -50,7 +59,7 @@ def check_checkpoint_fits(checkpoint: Path, model: NoteModel) -> None:
 
 
 def _is_complete(checkpoint: Path) -> bool:
-    """Trainer writes its state last."""
+    """Whether a checkpoint was fully saved. Trainer writes its state file last."""
     try:
         json.loads((checkpoint / "trainer_state.json").read_bytes())
     except (OSError, ValueError):

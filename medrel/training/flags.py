@@ -25,10 +25,13 @@ def flag(help_text: str, default: Any = None, **options: Any) -> Any:
 
 @dataclass
 class RunArguments:
-    dataset: str = flag("made, n2c2, brat, bioc, or a built or pushed dataset.", "")
+    dataset: str = flag("made, n2c2, brat, bioc, jsonl, or a built or pushed dataset.", "")
     data_dir: str | None = flag("The corpus. Without it, made and n2c2 use the bundled sample.")
-    model_name_or_path: str | None = flag("An encoder to start from, or a trained model.")
+    model_name_or_path: str | None = flag("An encoder, a trained model, or starter.")
     architecture: str | None = None
+    predictions_dir: str | None = flag(
+        "For the annotated test notes. Default: OUTPUT_DIR-predictions, beside a model's folder."
+    )
     hub_dir: str | None = flag("The local hub. Default: $MEDREL_HUB, or your data directory.")
     hub_endpoint: str | None = flag("Push to this Hub-compatible server, not to the local hub.")
 

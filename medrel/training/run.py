@@ -1,8 +1,8 @@
 """One run of a script: train, save, validate, test and publish."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,22 +17,16 @@ from medrel.models.base import NoteModel
 from medrel.models.configs import Task
 from medrel.models.pretrained import Pretrained
 from medrel.schema import Schema
-from medrel.training import folders
-from medrel.training.card import model_card
-from medrel.training.checkpoints import check_checkpoint_fits, checkpoint_to_resume
-from medrel.training.evaluation import best_possible_counts, describe_coverage, score_notes
+from medrel.training import checkpoints, folders
+from medrel.training.card import model_card, push_model
+from medrel.training.evaluation import Assessor, best_possible_counts, describe_coverage
 from medrel.training.flags import RunArguments, training_arguments
-from medrel.training.publishing import publish_model
-from medrel.training.results import (
-    STAGE_NAMES,
-    earlier_results,
-    print_scores,
-    write_predictions,
-    write_results,
-)
+from medrel.training.results import STAGE_NAMES, earlier_results, print_scores, write_results
 from medrel.training.threads import use_all_cores
 from medrel.training.trainer import NoteTrainer
 
+_SAVING_FLAGS = {"save_strategy", "save_steps", "save_total_limit"}
+"""A user who gives one of these wants the checkpoints, so a finished run keeps them."""
 _RECORDED_SETTINGS = (
     *("num_train_epochs", "max_steps", "per_device_train_batch_size"),
     *("gradient_accumulation_steps", "learning_rate", "lr_scheduler_type", "warmup_steps"),
@@ -41,6 +35,8 @@ _RECORDED_SETTINGS = (
 
 
 class Corpus(Protocol):
+    """What a run needs of `data_builders.Corpus`."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -58,6 +54,17 @@ class Corpus(Protocol):
 
 
 class Run:
+    """A script's flags and corpus, and the stages that they ask for.
+
+    Args:
+        task: What the script's models find.
+        arguments: The script's own flags.
+        given: The Trainer flags that the user gave.
+        defaults: The architecture's values for other Trainer flags.
+        corpus: The notes to train on and to score.
+        load_metric: Gives an `evaluate` module by name.
+    """
+
     def __init__(
         self,
         task: Task,
@@ -65,15 +72,21 @@ class Run:
         given: Mapping[str, Any],
         defaults: Mapping[str, Any],
         corpus: Corpus,
+        load_metric: Callable[[Any], Any],
     ):
         self.task, self.arguments, self.given, self.corpus = task, arguments, given, corpus
-        self.results: dict[str, Any] = {"dataset": corpus.name}
+        self.results: dict[str, Any] = {
+            "dataset": corpus.name,
+            "notes_digest": folders.notes_digest(corpus.notes),
+        }
+        has_relations = any(note.relations for part in corpus.notes.values() for note in part)
+        self.assessor = Assessor(cache(load_metric), corpus.official_rules, has_relations)
         self.args = training_arguments(
             given, defaults, validates=bool(corpus.notes.get("validation"))
         )
         if given.get("push_to_hub") and given.get("hub_model_id"):
             hub.check_name(given["hub_model_id"])
-        self.checkpoint = checkpoint_to_resume(given, self.folder)
+        self.checkpoint = checkpoints.checkpoint_to_resume(given, self.folder)
         self._check_output_dir()
         use_all_cores()
         set_seed(self.args.seed)
@@ -86,6 +99,16 @@ class Run:
         return Path(str(self.args.output_dir))
 
     @property
+    def predictions_folder(self) -> Path:
+        if self.arguments.predictions_dir:
+            return Path(self.arguments.predictions_dir).expanduser()
+        return folders.predictions_folder(self.folder, has_model=self._has_model)
+
+    @property
+    def _has_model(self) -> bool:
+        return self.args.do_train or folders.holds_model(self.folder)
+
+    @cached_property
     def training_notes(self) -> list[Document]:
         return [document.for_training() for document in self.corpus.notes["train"]]
 
@@ -99,7 +122,7 @@ class Run:
         return {prefix: notes for prefix, notes in asked.items() if notes}
 
     def suit_learning_rate_to(self, encoder: Pretrained) -> None:
-        """Unless the user set it: wide encoders diverge at the rate that narrow ones need."""
+        """Set the default rate by the encoder's width. Wide ones diverge at a narrow one's."""
         if "learning_rate" not in self.given:
             width = max(encoder.transformer.config.hidden_size, 384)
             self.args.learning_rate = 2e-4 * (384 / width) ** 2
@@ -125,11 +148,13 @@ class Run:
         self,
         model: NoteModel,
         examples: Sequence[Any] | None,
-        metric: Any,
         callbacks: Sequence[TrainerCallback] = (),
         rate_decay_per_epoch: float | None = None,
     ) -> None:
-        """`examples` is None for a model that needs no gradient steps."""
+        """Train, save, score and push, as the flags ask.
+
+        `examples` is None for a model that needs no gradient steps.
+        """
         if examples is not None and not examples:
             raise MedrelError(f"the training notes give no examples of {self.task} to learn from")
         if not self.args.do_train and not self.stages:
@@ -142,7 +167,7 @@ class Run:
                 data_collator=model.collate,
                 train_dataset=examples,
                 eval_dataset=self.corpus.notes.get("validation"),
-                compute_metrics=partial(score_notes, metric, self.corpus.official_rules),
+                compute_metrics=self.assessor,
                 callbacks=list(callbacks),
             )
         trainer.rate_decay_per_epoch = rate_decay_per_epoch
@@ -161,7 +186,7 @@ class Run:
 
     def _train(self, trainer: NoteTrainer, examples: Sequence[Any]) -> None:
         if self.checkpoint:
-            check_checkpoint_fits(self.checkpoint, trainer.model)
+            checkpoints.check_checkpoint_fits(self.checkpoint, trainer.model)
         with failing_as("training stopped"):
             outcome = trainer.train(str(self.checkpoint) if self.checkpoint else None)
         if not all(weights.isfinite().all() for weights in trainer.model.parameters()):
@@ -170,33 +195,40 @@ class Run:
         trainer.model.finish_training(self.corpus.notes.get("validation", []))
 
     def _assess(self, trainer: NoteTrainer, notes: list[Document], prefix: str) -> None:
-        predicted, scores = trainer.assess(notes, prefix)
-        best = best_possible_counts(trainer.model, notes)
+        model = trainer.model
+        predicted, scores = trainer.assess(model, notes, prefix)
         self.results.update(scores)
-        self.results.update({f"{prefix}_unreachable": best.fn, f"{prefix}_coverage": best.recall})
-        self.say(f"{STAGE_NAMES[prefix]}: {describe_coverage(trainer.model, best)}")
+        if self.assessor.scores_task(self.task):
+            best = best_possible_counts(model, notes)
+            self.results |= {f"{prefix}_unreachable": best.fn, f"{prefix}_coverage": best.recall}
+            self.say(f"{STAGE_NAMES[prefix]}: {describe_coverage(model, best)}")
         if prefix == "predict" and self.args.should_save:
-            write_predictions(predicted, self.folder, self.corpus.format)
+            folders.write_predictions(predicted, self.predictions_folder, self.corpus.format)
 
     def _report(self, model: NoteModel, folder: Path) -> None:
-        """The results come last, because they mark a run as finished."""
+        """Write the card and then the results, which mark a run as finished. Then push."""
         earlier = {} if self.args.do_train else earlier_results(folder, self.stages)
         results = earlier | self.results
         card = model_card(model, self.corpus.official_rules, results)
         # A run that was killed while scoring left its model without a card.
-        lacks_card = (folder / "config.json").exists() and not (folder / "README.md").exists()
+        lacks_card = folders.holds_model(folder) and not (folder / "README.md").exists()
         if self.args.do_train or lacks_card:
             with atomic_file(folder / "README.md") as file:
                 file.write(card)
         write_results(results, folder)
+        if self.args.do_train and _SAVING_FLAGS.isdisjoint(self.given):
+            checkpoints.remove_checkpoints(folder)
         print_scores(self.results, model, self.corpus.official_rules)
         self.say(f"Results are in {folder}")
+        if "predict" in self.stages:
+            self.say(f"Predictions, which hold note text, are in {self.predictions_folder}")
         if self.given.get("push_to_hub"):
             name = self.given.get("hub_model_id") or f"{self.corpus.name}-{model.architecture}"
-            landed = publish_model(model, card, name, self.arguments, self.given.get("hub_token"))
+            landed = push_model(model, card, name, self.arguments, self.given.get("hub_token"))
             self.say(f"Pushed the model to {landed}")
 
     def _check_output_dir(self) -> None:
+        """Refuse a folder that is taken, and keep a second corpus's scores from the first's."""
         if "output_dir" not in self.given:
             return
         folder = self.folder.resolve()
@@ -204,10 +236,19 @@ class Run:
         source = Path(self.arguments.model_name_or_path or folder).resolve()
         evaluates_it = not self.args.do_train and source == folder
         if not (resumes_it or evaluates_it):
-            folders.refuse_earlier_model(self.folder)
+            folders.refuse_earlier_model(self.folder, trains=self.args.do_train)
+        if not self.args.do_train:
+            digest = self.results["notes_digest"]
+            chosen = folders.folder_for_scores(self.folder, self.corpus.name, digest)
+            if chosen != self.folder:
+                self.say(f"{self.folder} holds the scores of other notes. These go to {chosen}.")
+                self.args.output_dir = str(chosen)
 
     def _open_output_dir(self) -> Path:
         if "output_dir" not in self.given:
             chosen = [str(folders.new_run_folder()) if self.args.process_index == 0 else None]
             self.args.output_dir = broadcast_object_list(chosen)[0]
+        if "predict" in self.stages:
+            model_folder = self.folder if self._has_model else None
+            folders.check_predictions_folder(self.predictions_folder, model_folder)
         return private_folder(self.folder)

@@ -52,8 +52,8 @@ def split_seed(given: Mapping[str, Any], trained: NoteModel | None) -> int | Non
     return seed
 
 
-def encoder_name(arguments: RunArguments, is_sample: bool) -> str:
-    return arguments.model_name_or_path or (SMALL_ENCODER if is_sample else PAPER_ENCODER)
+def encoder_name(arguments: RunArguments, *, small: bool) -> str:
+    return arguments.model_name_or_path or (SMALL_ENCODER if small else PAPER_ENCODER)
 
 
 def load_encoder(name: str, trained: NoteModel | None) -> Pretrained:

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from time import perf_counter
 from typing import Any
 
-from accelerate.utils import gather_object
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import Sampler
@@ -18,7 +16,7 @@ from medrel.models.base import NoteModel
 
 
 class NoteTrainer(Trainer):
-    """`eval_dataset` holds documents, and `compute_metrics` takes the gold and predicted ones."""
+    """`eval_dataset` holds documents, and `compute_metrics` is an `Assessor`."""
 
     model: NoteModel
     train_dataset: Any
@@ -27,27 +25,18 @@ class NoteTrainer(Trainer):
     optimizer: Any
     rate_decay_per_epoch: float | None = None
 
-    def annotate(self, documents: Sequence[Document]) -> list[Document]:
-        """Each process takes a share of the notes, and all receive the whole result."""
-        share = list(enumerate(documents))[self.args.process_index :: self.args.world_size]
-        with self.accelerator.autocast():
-            annotated = self.model.annotate([document for _, document in share])
-        numbered = list(zip((position for position, _ in share), annotated, strict=True))
-        return [document for _, document in sorted(gather_object(numbered), key=lambda n: n[0])]
-
     def assess(
-        self, documents: Sequence[Document], prefix: str
+        self, model: NoteModel, documents: Sequence[Document], prefix: str
     ) -> tuple[list[Document], dict[str, float]]:
-        started = perf_counter()
-        predicted = self.annotate(documents)
-        runtime = perf_counter() - started
-        scores = {**self.compute_metrics(documents, predicted), "runtime": round(runtime, 4)}
+        """A model's predictions for the notes, and its scores with `prefix` before their keys."""
+        with self.accelerator.autocast():
+            predicted, scores = self.compute_metrics(model, documents)
         return predicted, {f"{prefix}_{name}": value for name, value in scores.items()}
 
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
-        _, scores = self.assess(eval_dataset or self.eval_dataset, metric_key_prefix)
+        _, scores = self.assess(self.model, eval_dataset or self.eval_dataset, metric_key_prefix)
         chosen = self.args.metric_for_best_model
         if chosen and f"{metric_key_prefix}_{chosen.removeprefix('eval_')}" not in scores:
             raise MedrelError(f"--metric_for_best_model must be one of {', '.join(scores)}")

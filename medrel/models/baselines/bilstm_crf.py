@@ -34,7 +34,7 @@ _FORMS: dict[str, Callable[[str], str]] = {
 
 class BilstmCrf(NoteModel):
     config_class = BilstmCrfConfig
-    out_of_reach = "discontinuous, overlapped by a longer mention, or cut inside a word"
+    why_impossible = "discontinuous, overlapped by a longer mention, or cut inside a word"
 
     def __init__(self, config: BilstmCrfConfig):
         super().__init__(config)

@@ -57,7 +57,7 @@ class Classifier(nn.Module):
 
 class SvmModel(NoteModel):
     config_class = SvmConfig
-    out_of_reach = "beyond the three nearest partners or 1,000 characters, or outside the schema"
+    why_impossible = "beyond the three nearest partners or 1,000 characters, or outside the schema"
 
     def __init__(self, config: SvmConfig):
         super().__init__(config)

@@ -1,7 +1,7 @@
 """What the joint model learns from: stretches of labelled notes, packed to a like size."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from medrel.document import Document
 from medrel.inference.batching import batches_within
-from medrel.inference.candidates import Candidates, concatenated_ranges
+from medrel.inference.candidates import Candidates, SampledPairs, concatenated_ranges
 from medrel.inference.joint.annotator import anchor_number
 from medrel.inference.joint.mentions import Mentions
 from medrel.inference.joint.notes import PreparedNote
@@ -28,9 +28,6 @@ _UNREAD_COST = 0.12
 _CONTEXT = [56, 24]
 _ANCHORS_TO_SCREEN = 2000
 """With fewer to learn from, a screen would miss too many."""
-
-SampledPairs = Mapping[str, Collection[tuple[str, str]]]
-"""For each note id, the head and tail ids of the pairs that a sampler kept."""
 
 
 @dataclass(frozen=True)

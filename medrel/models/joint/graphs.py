@@ -52,6 +52,14 @@ def fastest_accurate(
         return precision, {name: (folder / f"{name}.onnx").read_bytes() for name in GRAPHS}
 
 
+def open_graphs(graphs: Mapping[str, bytes], embeddings: nn.Embedding) -> OnnxNetwork:
+    """The network that `fastest_accurate`'s graphs make with the token embeddings."""
+    with TemporaryDirectory() as scratch:
+        for name, graph in graphs.items():
+            Path(scratch, f"{name}.onnx").write_bytes(graph)
+        return OnnxNetwork(Path(scratch), embeddings.weight.detach().float().numpy())
+
+
 def _is_as_good(int8: JointAnnotator, exact: JointAnnotator, notes: Sequence[Document]) -> bool:
     tables = (score_documents(notes, model.annotate(notes)) for model in (int8, exact))
     rounded, full = tables

@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoModel
 
 from medrel.document import Document
-from medrel.inference.candidates import Reach
+from medrel.inference.candidates import Reach, SampledPairs
 from medrel.inference.components import ATTRIBUTES, LINKS
 from medrel.inference.joint.annotator import JointAnnotator, Result, anchor_number, suspects
 from medrel.inference.joint.decoding import attribute_columns
@@ -35,7 +35,6 @@ from medrel.models.joint import calibration, graphs
 from medrel.models.joint.examples import (
     LabelledNote,
     Pack,
-    SampledPairs,
     Stretch,
     choose_context,
     labelled_notes,
@@ -69,7 +68,7 @@ class JointModel(EncoderModel):
     config_class = JointConfig
     head: JointHeads
     mark_count = FEATURES
-    out_of_reach = "longer than their type's maximum length, or outside the schema"
+    why_impossible = "longer than their type's maximum length, or outside the schema"
     graphs: Mapping[str, bytes] = {}
     """The ONNX graphs of these weights, once training has finished."""
 
@@ -94,6 +93,12 @@ class JointModel(EncoderModel):
         tokenizer = plain_text_backend(self.tokenizer)
         provenance = self.config.provenance or {}
         return JointAnnotator(self.settings, tokenizer, _TorchNetwork(self.eval()), provenance)
+
+    def deployed(self) -> JointAnnotator:
+        """The annotator that extraction would use: on a CPU, the finished model's ONNX graphs."""
+        if not self.graphs or self.device.type != "cpu":
+            return self.annotator
+        return replace(self.annotator, network=graphs.open_graphs(self.graphs, self.embeddings))
 
     def set_reach(self, reach: Reach) -> None:
         self.config.reach = dict(reach)
