@@ -99,7 +99,7 @@ def test_a_pushed_model_holds_only_the_model_and_its_card(corpus, tiny_encoder, 
     assert Extractor.from_pretrained("tagger", "linker", hub_dir=hub)("Take aspirin.").text
 
     stock = (
-        "import sys, medrel\nfrom transformers import AutoModel\n"
+        "import sys, medrel.models\nfrom transformers import AutoModel\n"
         "print(type(AutoModel.from_pretrained(sys.argv[1])).__name__)"
     )
     assert "PairModel" in python(stock, tmp_path, hub / "models/linker")

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from medrel.schema import is_ade_or_reason
 
-_RESERVED = ("official_", "relaxed_", "ade_reason_", "attribute_", "type_")
+_RESERVED = ("official_", "relaxed_", "ade_reason_", "attribute_", "type_", "from_text_")
 """How the keys of totals begin, among a run's flat scores."""
 
 

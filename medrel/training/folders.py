@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -102,6 +103,8 @@ def check_predictions_folder(dest: Path, model_folder: Path | None) -> None:
 
 def write_predictions(predicted: Sequence[Document], dest: Path, format_name: str) -> None:
     """Replace the folder whole, so that two runs' files never mix."""
+    if format_name == "brat":  # It holds no probabilities, and its writer would warn.
+        predicted = [_without_probabilities(document) for document in predicted]
     with atomic_folder(dest, "replace") as staged:
         write_documents(predicted, staged / _FILE_NAMES.get(format_name, ""), format_name)
         create_file(staged / _MARKER, "")
@@ -111,6 +114,14 @@ def save_model(model: NoteModel, folder: Path) -> None:
     """Save a model, its config last, so that a half-saved folder never passes for one."""
     with atomic_folder(folder, "merge", last=["config.json"]) as staged:
         model.save_pretrained(staged)
+
+
+def _without_probabilities(document: Document) -> Document:
+    return replace(
+        document,
+        entities=tuple(replace(e, score=None, attribute_scores={}) for e in document.entities),
+        relations=tuple(replace(relation, score=None) for relation in document.relations),
+    )
 
 
 def _beside(folder: Path, suffix: str) -> Path:

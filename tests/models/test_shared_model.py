@@ -94,7 +94,7 @@ def test_a_note_gets_the_same_result_alone_as_in_a_batch(trained):
 
 def test_only_sampled_pairs_enter_the_loss(model):
     document = note("{rash|ADE} {a|Drug} {b|Drug} {c|Drug}", ("ADE-Drug", 1, 2))
-    (example,) = model.training_examples([document], [("n1", "T1", "T2"), ("n1", "T1", "T4")])
+    (example,) = model.training_examples([document], {"n1": {("T1", "T2"), ("T1", "T4")}})
     assert example.in_loss.any(axis=1).tolist() == [True, False, True]
     assert example.gold.any(axis=1).tolist() == [True, False, False]
 

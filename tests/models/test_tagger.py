@@ -73,7 +73,7 @@ def test_coinciding_mentions_are_learned_and_broken_ones_are_misses(tiny_encoder
         f"--dataset brat --data_dir {tmp_path} --model_name_or_path {tiny_encoder} "
         f"--output_dir {out} --learning_rate 1e-2 --save_strategy no".split()
     )
-    (found,) = read_documents(out / "predictions")
+    (found,) = read_documents(f"{out}-predictions")
     assert mentions(found) == mentions(both)
     results = json.loads((out / "all_results.json").read_text())
     assert (results["predict_unreachable"], results["predict_recall"]) == (1, 0.75)

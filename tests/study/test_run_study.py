@@ -30,7 +30,7 @@ def test_a_study_resumes_chooses_on_validation_and_reports(
     with pytest.raises(SystemExit):
         run_study.main(flags)
     run_study.main(flags)
-    assert len(started) == len(set(started)) + 1 == 10
+    assert len(started) == len(set(started)) + 1 == 12
 
     def result(name, key):
         return json.loads((out / name / "all_results.json").read_text())[key]
@@ -39,7 +39,7 @@ def test_a_study_resumes_chooses_on_validation_and_reports(
     report = (out / "report.md").read_text()
     assert "Length limit: 30" in report and "McNemar" in report and "Published" not in report
     overall = next(line for line in report.splitlines() if line.startswith("| Overall"))
-    for name in ("random-30", "edge-30", "svm", "shared-30"):
+    for name in ("random-30", "edge-30", "svm", "shared-30", "joint-30"):
         assert f"{fmean(result(f'{name}-seed{s}', 'predict_f1') for s in (1, 2)):.3f} ±" in overall
     assert (out / "seeds.png").exists() and (out / "lengths.png").exists()
 

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 import run_relation
 from medrel import MedrelError
 from medrel.models.loading import load_model
+from medrel.training.folders import predictions_folder
 
 STRIDE = 5
 """Every fifth step keeps the suite short; 1 tries them all."""
@@ -21,7 +22,7 @@ def outcome(folder):
         {name: tensor.tolist() for name, tensor in weights.items()},
         load_model(folder).config.to_dict() | {"_name_or_path": None},
         json.loads((folder / "all_results.json").read_text())["predict_f1"],
-        sorted(path.name for path in folder.glob("predictions/*")),
+        sorted(path.name for path in predictions_folder(folder).iterdir()),
         (folder / "README.md").exists(),
     )
 

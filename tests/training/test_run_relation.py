@@ -55,11 +55,12 @@ def test_the_sample_run_says_what_it_is_and_scores_as_the_command_does(
     assert {"eval_f1", "predict_runtime", "predict_ade_reason_f1", "predict_do_f1"} <= set(results)
     for shown in (capsys.readouterr().err, results["notice"], (out / "README.md").read_text()):
         assert "model-labelled" in shown and "--data_dir" in shown
-    assert detect_format(out / "predictions") == "made"
-    assert not any(p.stat().st_mode & 0o077 for p in [out, *(out / "predictions").rglob("*")])
+    predictions = tmp_path / "model-predictions"
+    assert detect_format(predictions) == "made"
+    assert not any(p.stat().st_mode & 0o077 for p in [out, *predictions.rglob("*")])
     write_documents(load_sample("made")["test"], tmp_path / "gold", "made")
     for rules, key in (("exact", "predict_f1"), ("made", "predict_official_f1")):
-        medrel(["score", f"{tmp_path}/gold", f"{out}/predictions", "--json", "--rules", rules])
+        medrel(["score", f"{tmp_path}/gold", str(predictions), "--json", "--rules", rules])
         scored = json.loads(capsys.readouterr().out)["relations"]["overall"]
         assert scored["f1"] == pytest.approx(results[key])
 
@@ -94,7 +95,9 @@ def test_long_relations_count_as_misses_and_the_run_says_so(run, tmp_path, capsy
 
 
 def test_the_best_epoch_is_kept(run, tmp_path):
-    run("--output_dir out --num_train_epochs 3 --learning_rate 3e-3 --greater_is_better false")
+    run(
+        "--output_dir out --num_train_epochs 3 --learning_rate 3e-3 --greater_is_better false --save_total_limit 2"
+    )
     state = json.loads((tmp_path / "out/trainer_state.json").read_text())
     scores = [entry["eval_f1"] for entry in state["log_history"] if "eval_f1" in entry]
     assert results_in(tmp_path / "out")["eval_f1"] == min(scores)
@@ -103,10 +106,10 @@ def test_the_best_epoch_is_kept(run, tmp_path):
     assert not same_weights(tmp_path / "out", tmp_path / "out" / last)
 
 
-@pytest.mark.parametrize("architecture", ["pair", "shared"])
+@pytest.mark.parametrize("architecture", ["pair", "shared", "joint"])
 def test_a_run_killed_while_saving_resumes_to_the_same_model(run, tmp_path, refusal, architecture):
     flags = f"--architecture {architecture} --num_train_epochs 2 --load_best_model_at_end false"
-    run(f"{flags} --output_dir whole")
+    run(f"{flags} --output_dir whole --save_total_limit 2")
     first, second = sorted(
         (tmp_path / "whole").glob("checkpoint-*"), key=lambda p: (len(p.name), p)
     )
