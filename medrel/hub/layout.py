@@ -1,19 +1,23 @@
 """Where things are in a local hub.
 
-revisions/<kind>/<name>@<number>/   one complete push, never changed afterwards
-<kind>/<name>                       a link to the latest of them
-hub.json                            the format version
+revisions/<kind>/<name>@<number>/       one complete push, never changed afterwards
+checksums/<kind>/<name>@<number>.json   what it held; this stays when the revision is deleted
+<kind>/<name>                           a link to the latest revision
+hub.json                                the format version
 """
 
 import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, get_args
 
 from medrel.errors import MedrelError
+from medrel.files import check_format_version
+from medrel.hub.checksums import verify
 
 Kind = Literal["models", "datasets"]
 HubDir = str | Path | None
@@ -26,11 +30,13 @@ _NAME = re.compile(rf"{_PART}(?:/{_PART})?")
 
 @dataclass(frozen=True)
 class Entry:
+    """A model or dataset in a hub, with the time and size in bytes of its current revision."""
+
     kind: Kind
     name: str
     revisions: list[int]
     current: str
-    """The name and revision that a bare name stands for."""
+    """The name and number of its latest revision that remains."""
     pushed: datetime
     size: int
 
@@ -55,26 +61,45 @@ def check_format(hub: Path) -> None:
     if not marker.is_file():
         return
     try:
-        newer = json.loads(marker.read_bytes())["format_version"] > FORMAT_VERSION
+        version = int(json.loads(marker.read_bytes())["format_version"])
     except (ValueError, KeyError, TypeError):
         raise MedrelError(f"{marker} is damaged. Delete it; the next push restores it.") from None
-    if newer:
-        raise MedrelError(f"the hub {hub} was made by a newer release of medrel. Upgrade medrel.")
+    check_format_version(version, FORMAT_VERSION, f"the hub {hub}")
 
 
 def revision_folder(hub: Path, kind: Kind, name: str, number: int) -> Path:
     return hub / "revisions" / kind / f"{name}@{number}"
 
 
+def checksum_file(hub: Path, revision: Path) -> Path:
+    return hub / "checksums" / f"{revision.relative_to(hub / 'revisions')}.json"
+
+
 def is_pushed(folder: Path) -> bool:
     """Whether a path leads into some hub's revisions."""
-    parents = folder.resolve().parents
-    return any(p.name == "revisions" and p.with_name(MARKER).is_file() for p in parents)
+    return _hub_around(folder.resolve()) is not None
+
+
+def _hub_around(folder: Path) -> Path | None:
+    found = (p for p in folder.parents if p.name == "revisions" and p.with_name(MARKER).is_file())
+    return next((path.parent for path in found), None)
 
 
 def revisions(hub: Path, kind: Kind, name: str) -> list[int]:
-    found = (hub / "revisions" / kind).glob(f"{name}@*")
-    numbers = (folder.name.rpartition("@")[2] for folder in found)
+    return _numbers((hub / "revisions" / kind).glob(f"{name}@*"))
+
+
+def last_number(hub: Path, kind: Kind, name: str) -> int:
+    """The highest number ever given to a name's revisions, deleted ones included, or 0."""
+    link = hub / kind / name
+    traces = [file.with_suffix("") for file in (hub / "checksums" / kind).glob(f"{name}@*.json")]
+    if link.is_symlink():  # all that remains of a revision from before there were checksums
+        traces.append(link.readlink())
+    return max([*revisions(hub, kind, name), *_numbers(traces)], default=0)
+
+
+def _numbers(paths: Iterable[Path]) -> list[int]:
+    numbers = (path.name.rpartition("@")[2] for path in paths)
     return sorted(int(number) for number in numbers if number.isdecimal())
 
 
@@ -82,7 +107,15 @@ def resolve(name_or_path: str | Path, kind: Kind, hub_dir: HubDir = None) -> Pat
     """An existing folder, or else the hub's `name[@revision]`, or else None.
 
     A hub name gives its revision's own folder, which a push during the read cannot change.
+    A revision whose files are not as they were pushed is refused, however it is named.
     """
+    folder = _find(name_or_path, kind, hub_dir)
+    if folder and (hub := _hub_around(folder.resolve())):
+        verify(folder, checksum_file(hub, folder.resolve()))
+    return folder
+
+
+def _find(name_or_path: str | Path, kind: Kind, hub_dir: HubDir) -> Path | None:
     folder = Path(os.path.expanduser(name_or_path))  # noqa: PTH111 (Path's raises on "~name")
     if name_or_path and folder.is_dir():
         return folder.resolve() if folder.is_symlink() else folder
@@ -96,7 +129,12 @@ def resolve(name_or_path: str | Path, kind: Kind, hub_dir: HubDir = None) -> Pat
         return None
     if not at:
         link = hub / kind / name
-        return link.resolve() if link.is_symlink() and link.is_dir() else None
+        if link.is_symlink() and not link.exists():
+            raise MedrelError(
+                f"the latest revision of {name} was deleted from the hub {hub}. Name one that "
+                f"remains, such as {name}@{known[-1]}."
+            )
+        return link.resolve() if link.is_symlink() else None
     if revision not in map(str, known):
         raise MedrelError(
             f"{name} has no revision {revision!r} in the hub {hub}. "
@@ -109,21 +147,26 @@ def list_entries(hub_dir: HubDir = None) -> list[Entry]:
     """Every model and dataset that this user can read, by kind and name."""
     hub = hub_folder(hub_dir)
     check_format(hub)
-    return [
+    found = (
         _entry(hub, kind, link)
         for kind in get_args(Kind)
         for link in sorted([*(hub / kind).glob("*"), *(hub / kind).glob("*/*")])
-        if link.is_symlink() and os.access(link, os.R_OK)
-    ]
+        if link.is_symlink()
+    )
+    return [entry for entry in found if entry]
 
 
-def _entry(hub: Path, kind: Kind, link: Path) -> Entry:
+def _entry(hub: Path, kind: Kind, link: Path) -> Entry | None:
     name = link.relative_to(hub / kind).as_posix()
-    folder = link.resolve()
+    known, folder = revisions(hub, kind, name), link.resolve()
+    if known and not os.path.lexists(folder):
+        folder = revision_folder(hub, kind, name, known[-1])
+    if not os.access(folder, os.R_OK):
+        return None
     return Entry(
         kind,
         name,
-        revisions(hub, kind, name),
+        known,
         current=f"{name}@{folder.name.rpartition('@')[2]}",
         pushed=datetime.fromtimestamp(folder.stat().st_mtime).astimezone(),
         size=sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()),

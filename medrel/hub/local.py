@@ -1,38 +1,52 @@
-"""Pushing to a hub folder. Every visible step is one rename, so a push needs no lock."""
+"""Pushing to a hub folder. Every visible step is one rename, so pushes never wait."""
 
 import json
 import os
 import shutil
 import stat
-import tempfile
-import time
+import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from medrel.errors import MedrelError
-from medrel.files import private_folder
+from medrel.files import create_file, scratch_folder
+from medrel.hub.checksums import checksums_of
 from medrel.hub.layout import (
     FORMAT_VERSION,
     MARKER,
     Kind,
     check_format,
+    checksum_file,
+    last_number,
     revision_folder,
     revisions,
 )
 
 _STAGING_PREFIX = ".push-"
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def check_folder(hub: Path, kind: Kind, name: str) -> None:
+    """Refuse a push that this system, this hub or its permissions would stop."""
+    if sys.platform == "win32":
+        raise MedrelError(
+            "a local hub needs symbolic links and POSIX permissions, which Windows lacks. Push to "
+            "a server with --hub_endpoint, use WSL, or share the folder itself."
+        )
+    try:
+        check_format(hub)
+        _check_free(hub / kind / name, hub, name)
+        with scratch_folder(hub, _STAGING_PREFIX) as staging:
+            (staging / "link").symlink_to("target")
+    except OSError as error:
+        raise MedrelError(
+            f"cannot push to the hub {hub}, where you must be able to make folders and symbolic "
+            f"links: {error.strerror}. Give another --hub_dir."
+        ) from None
 
 
 def push_to_folder(files: Mapping[str, Path], kind: Kind, name: str, hub: Path) -> Path:
-    private_folder(hub)
-    check_format(hub)
     link = hub / kind / name
-    _check_free(link, hub, name)
-    _remove_abandoned(hub)
-    with tempfile.TemporaryDirectory(prefix=_STAGING_PREFIX, dir=hub) as temporary:
-        staging = Path(temporary)
+    with scratch_folder(hub, _STAGING_PREFIX) as staging:
         _copy(files, staging / "revision", hub)
         _mark(hub, staging)
         _make_folder(link.parent, hub)
@@ -55,13 +69,6 @@ def _check_free(link: Path, hub: Path, name: str) -> None:
         )
     if link.exists() and not link.is_symlink():
         raise MedrelError(f"cannot push {name}: {link} already holds something else")
-
-
-def _remove_abandoned(hub: Path) -> None:
-    for staging in hub.glob(f"{_STAGING_PREFIX}*"):
-        with suppress(OSError):  # It is someone else's, or has just gone.
-            if time.time() - staging.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(staging)
 
 
 def _copy(files: Mapping[str, Path], folder: Path, hub: Path) -> None:
@@ -96,16 +103,21 @@ def _make_folder(folder: Path, hub: Path) -> None:
 
 
 def _claim_revision(staged: Path, hub: Path, kind: Kind, name: str) -> None:
+    """Whoever creates a number's checksum file has that number."""
+    checksums = checksums_of(staged)
     while True:
-        number = max(revisions(hub, kind, name), default=0) + 1
-        folder = revision_folder(hub, kind, name, number)
+        folder = revision_folder(hub, kind, name, last_number(hub, kind, name) + 1)
+        record = checksum_file(hub, folder)
+        _make_folder(record.parent, hub)
         try:
-            staged.rename(folder)
-        except OSError:
-            if not folder.exists():  # Otherwise another push has just taken this number.
-                raise
-        else:
-            return
+            create_file(record, checksums)
+        except FileExistsError:  # Another push has just taken this number.
+            continue
+        with record.open("rb") as written:
+            os.fsync(written.fileno())
+        _follow_hub_access(record, hub)
+        staged.rename(folder)
+        return
 
 
 def _follow_hub_access(path: Path, hub: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, constants
 
@@ -14,8 +13,6 @@ from medrel.hub.layout import Kind
 def push_to_server(
     files: Mapping[str, Path], kind: Kind, name: str, endpoint: str, token: str | None
 ) -> str:
-    if urlsplit(endpoint).scheme not in ("http", "https"):
-        raise MedrelError("--hub_endpoint must be a server's address, such as https://hub.example")
     api = HfApi(endpoint=endpoint.rstrip("/"), token=token)
     repo_type = kind.removesuffix("s")
     with failing_as(f"cannot push {name} to {endpoint}"), _only_the_named_server():
@@ -46,5 +43,14 @@ def _only_the_named_server() -> Iterator[None]:
     constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
     try:
         yield
+    except ValueError as error:
+        # The client would advise unsetting a variable, which cannot undo the setting above.
+        if "only be uploaded with Xet" not in str(error):
+            raise
+        raise MedrelError(
+            "nothing was pushed: the repository takes large files only through Xet, which medrel "
+            "does not use, since it may send them to another server. Name a repository that "
+            "takes Git LFS, or push to the local hub and upload that folder with `hf upload`."
+        ) from None
     finally:
         constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET = before

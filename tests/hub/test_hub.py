@@ -1,11 +1,14 @@
 import base64
+import errno
 import json
 import os
+import shutil
 import signal
 import socket
 import stat
 import subprocess
 import sys
+import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -14,7 +17,9 @@ from pathlib import Path
 import pytest
 from annotated import write_files
 
-from medrel import MedrelError, cli, hub
+from medrel import Document, MedrelError, cli, hub
+from medrel.inference.joint.runtime import GRAPHS
+from medrel.inference.loading import load_model
 
 ROOT = Path(__file__).parents[2]
 
@@ -162,7 +167,6 @@ def test_a_killed_push_damages_nothing(folder, files, step):
     assert contents(folder / "models/m") == whole(1)
     (leftover,) = folder.glob(".push-*")
     assert stat.S_IMODE(leftover.stat().st_mode) == 0o700
-    os.utime(leftover, (0, 0))
     hub.push(files(3), "models", "m", folder)
     assert contents(folder / "models/m") == whole(3)
     assert not leftover.exists()
@@ -187,6 +191,112 @@ def test_list_shows_names_kinds_and_revisions(folder, files, capsys):
     assert rows == [["m@2", "model", "2"], ["team/notes@1", "dataset", "1"]]
 
 
+@pytest.mark.parametrize("name", ["m", "team/m-1.0"])
+def test_a_deleted_revisions_number_is_never_used_again(folder, files, name):
+    for version in (1, 2):
+        hub.push(files(version), "models", name, folder)
+    shutil.rmtree(folder / f"revisions/models/{name}@2")
+    with pytest.raises(MedrelError, match=f"was deleted.*such as {name}@1"):
+        hub.resolve(name, "models", folder)
+    assert [entry.current for entry in hub.list_entries(folder)] == [f"{name}@1"]
+    for part in ("revisions", "models"):
+        shutil.rmtree(folder / part)
+    hub.push(files(3), "models", name, folder)
+    assert hub.list_entries(folder)[0].revisions == [3]
+
+
+def test_nor_is_the_number_of_one_pushed_before_there_were_checksums(folder, files):
+    hub.push(files(1), "models", "m", folder)
+    shutil.rmtree(folder / "checksums")
+    shutil.rmtree(hub.resolve("m", "models", folder))
+    hub.push(files(2), "models", "m", folder)
+    assert hub.list_entries(folder)[0].revisions == [2]
+
+
+@pytest.mark.parametrize("name", ["m", "m@2", "{hub}/models/m", "{hub}/revisions/models/m@2"])
+def test_a_damaged_revision_is_refused_but_an_edited_card_is_not(folder, files, name):
+    for version in (1, 2):
+        hub.push(files(version), "models", "m", folder)
+    name = name.format(hub=folder)
+    (folder / "models/m/README.md").write_text("edited")
+    weights = hub.resolve(name, "models", folder) / "data/weights.bin"
+    before = weights.stat()
+    weights.write_bytes(b"weig\0\0\0\0\0")
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert weights.stat().st_size == before.st_size
+    with pytest.raises(MedrelError, match=r"weights\.bin is missing or damaged"):
+        hub.resolve(name, "models", folder)
+    assert contents(hub.resolve("m@1", "models", folder)) == whole(1)
+
+
+@pytest.fixture
+def model(tmp_path):
+    """A stored ONNX export, in a folder that also holds what a run and its user leave."""
+    with tarfile.open(ROOT / "tests/fixtures/export-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    others = ["predictions/a.txt", "checkpoint-1/model.safetensors", "training_args.bin"]
+    others += ["notes.jsonl", "export.json", "vocabulary notes.txt", "all_results.json"]
+    return write_files(tmp_path / "transformer", dict.fromkeys(others, "private"))
+
+
+def push(model, folder):
+    assert cli.main(["hub", "push", str(model), "team/m", "--hub_dir", str(folder)]) == 0
+    return {path.name for path in (folder / "models/team/m").iterdir()}
+
+
+def test_the_push_command_takes_only_the_models_own_files(model, folder):
+    own = {"README.md", "config.json", "model.safetensors", "encoder.onnx"}
+    assert push(model, folder) == own | {"tokenizer.json", "tokenizer_config.json"}
+
+
+def test_a_pushed_joint_model_has_its_graphs_and_is_refused_once_damaged(folder):
+    assert push("starter", folder) > {f"{name}.onnx" for name in GRAPHS}
+    note = Document("n", "Started lisinopril 10 mg daily.")
+    pushed, original = (load_model(m, device="cpu", hub_dir=folder) for m in ("team/m", "starter"))
+    assert list(pushed.annotate([note])) == list(original.annotate([note])) != [note]
+    weights = folder / "models/team/m/model.safetensors"
+    half = weights.stat().st_size // 2
+    with weights.open("r+b") as file:
+        file.seek(half)
+        file.write(bytes(half))
+    with pytest.raises(MedrelError, match="not the file that was pushed"):
+        load_model("team/m", device="cpu", hub_dir=folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("config.json", None, "not a trained medrel model"),
+        ("config.json", "{", "config.json is damaged"),
+        ("encoder.onnx", None, "lacks encoder.onnx"),
+        ("tokenizer.json", None, "lacks tokenizer.json"),
+        ("model.safetensors", "cut", "model.safetensors is damaged"),
+    ],
+)
+def test_an_incomplete_model_is_not_pushed(model, folder, capsys, name, content, message):
+    (model / name).write_text(content) if content else (model / name).unlink()
+    with pytest.raises(SystemExit, match="2"):
+        push(model, folder)
+    assert message in capsys.readouterr().err
+    assert not folder.exists()
+
+
+def test_a_push_that_cannot_succeed_is_refused_beforehand(folder, monkeypatch):
+    def no_links(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    hub.check_push("m", folder)
+    with pytest.raises(MedrelError, match="server's address"):
+        hub.check_push("m", folder, "hub.example")
+    monkeypatch.setattr(os, "symlink", no_links)
+    with pytest.raises(MedrelError, match="symbolic links: Operation not permitted"):
+        hub.check_push("m", folder)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(MedrelError, match="Windows"):
+        hub.check_push("m", folder)
+    assert not list(folder.iterdir())
+
+
 class StandIn(BaseHTTPRequestHandler):
     """The part of the Hub's API that a push uses. Files ending in .bin go through Git LFS."""
 
@@ -207,7 +317,7 @@ class StandIn(BaseHTTPRequestHandler):
             self.answer(url=f"{server.url}/{prefix}team/m")
         elif "/preupload/" in self.path:
             paths = [file["path"] for file in json.loads(body)["files"]]
-            modes = ["lfs" if path.endswith(".bin") else "regular" for path in paths]
+            modes = [server.large if path.endswith(".bin") else "regular" for path in paths]
             self.answer(
                 files=[
                     {"path": path, "uploadMode": mode, "shouldIgnore": False}
@@ -256,6 +366,7 @@ def server(monkeypatch, tmp_path):
     stand_in.url = f"http://127.0.0.1:{stand_in.server_port}"
     stand_in.files, stand_in.blobs, stand_in.private, stand_in.status = {}, {}, True, 200
     stand_in.tokens, stand_in.asked_for, stand_in.paths = set(), set(), []
+    stand_in.large = "lfs"
     look_up = socket.getaddrinfo
 
     def only_the_stand_in(host, port, *args, **kwargs):
@@ -291,6 +402,14 @@ def test_an_existing_public_repository_gets_nothing(server, files):
     server.private = False
     with pytest.raises(MedrelError, match="is public"):
         hub.push(files(1), "models", "team/m", endpoint=server.url, token="ours")
+    assert (server.files, server.blobs) == ({}, {})
+
+
+def test_a_repository_that_takes_only_xet_gets_advice_that_can_work(server, files):
+    server.large = "xet"
+    with pytest.raises(MedrelError, match=r"only through Xet.*Git LFS") as refusal:
+        hub.push(files(1), "models", "team/m", endpoint=server.url, token="ours")
+    assert "HF_HUB_DISABLE_XET" not in str(refusal.value)
     assert (server.files, server.blobs) == ({}, {})
 
 
