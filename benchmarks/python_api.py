@@ -9,12 +9,13 @@ from benchmarks.growth import SIZES, Column, growth_table
 from benchmarks.meter import Result, timed
 from benchmarks.runs import Runs
 from data_builders.made import MadeBuilder
-from data_builders.tokenization import load_tokenizer, tokenize_each
+from data_builders.tokenization import load_tokenizer
 from medrel import hub
 from medrel.formats import read_documents, write_documents
 from medrel.schema import MADE
 from medrel.scoring import score_documents
 from medrel.scoring.significance import compare
+from medrel.text.tokens import tokenize_notes
 from medrel.training.evaluation import score_notes
 from medrel.training.starting_point import SMALL_ENCODER
 from metrics import load_metric
@@ -40,7 +41,7 @@ def _column(folder: Path, size: int) -> Column:
         "Tokenizing, and label_pairs",
         lambda: [
             sampling.label_pairs(note, MADE, MadeBuilder.REACH)
-            for note in tokenize_each(notes, tokenizer)
+            for note in tokenize_notes(notes, tokenizer)
         ],
     )
     measure("sample_all", lambda: sampling.sample_all(pairs))

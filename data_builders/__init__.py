@@ -3,5 +3,6 @@
 from data_builders.corpus import Corpus
 from data_builders.loading import BUILDERS, load_corpus, load_pairs
 from data_builders.reach import choose_reach
+from data_builders.tokenization import tokenized_notes
 
-__all__ = ["BUILDERS", "Corpus", "choose_reach", "load_corpus", "load_pairs"]
+__all__ = ["BUILDERS", "Corpus", "choose_reach", "load_corpus", "load_pairs", "tokenized_notes"]

@@ -3,7 +3,6 @@
 import argparse
 import logging
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel import hub
 from medrel.cli.startup import collect_garbage_rarely
 from medrel.errors import MedrelError, exit_on_error
-from medrel.files import public_name
+from medrel.files import public_name, scratch_folder
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,6 +69,9 @@ def _check(args: argparse.Namespace) -> None:
 
 def _build(args: argparse.Namespace) -> None:
     corpus = load_corpus(args.dataset, args.data_dir, args.seed, args.hub_dir)
+    name = args.hub_dataset_id or f"{corpus.name}-{'sample' if corpus.is_sample else 'dataset'}"
+    if args.push_to_hub:
+        hub.check_push(name, args.hub_dir, args.hub_endpoint, "datasets")
     if corpus.sample_notice:
         print(f"{corpus.sample_notice}\n")
     tokenizer = load_tokenizer(args.tokenizer_name, args.hub_dir)
@@ -79,8 +81,7 @@ def _build(args: argparse.Namespace) -> None:
     pairs = PairSplits(corpus, tokenizer, choose_reach(corpus, tokenizer, length), corpus.seed)
     statistics = measure(pairs)
     tokenizer_name = public_name(args.tokenizer_name)
-    with tempfile.TemporaryDirectory(prefix="medrel-") as temporary:
-        folder = Path(temporary)
+    with scratch_folder() as folder:
         manifest = write_dataset(BUILDERS[corpus.name], pairs, tokenizer_name, length, folder)
         write_card(corpus, statistics, manifest, folder)
         files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
@@ -89,8 +90,6 @@ def _build(args: argparse.Namespace) -> None:
             install(files, args.output_dir)
             landed.append(f"Saved in {args.output_dir}")
         if args.push_to_hub:
-            default = f"{corpus.name}-{'sample' if corpus.is_sample else 'dataset'}"
-            name = args.hub_dataset_id or default
             where = hub.push(
                 files, "datasets", name, args.hub_dir, args.hub_endpoint, args.hub_token
             )

@@ -1,11 +1,10 @@
-"""What the four `datasets` builders share."""
+"""What the `datasets` builders share."""
 
 from __future__ import annotations
 
 import atexit
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,22 +12,19 @@ from typing import Any, ClassVar
 import datasets
 import pyarrow as pa
 
-from data_builders.corpus import (
-    DEFAULT_SEED,
-    Corpus,
-    Notes,
-    check_parts,
-    check_seed,
-    split_notes,
-    warn_of_unknown_relations,
-)
+from data_builders.challenge import Shipment, read_shipment
+from data_builders.corpus import DEFAULT_SEED, Corpus, Notes, check_seed
+from data_builders.labels import corpus_schema, warn_of_unknown_relations
 from data_builders.notes import NOTE_FEATURES, note_tables
+from data_builders.own_corpus import read_own_corpus
 from data_builders.pairs import PAIR_FEATURES, PAIR_SPLITS, PairSplits, pair_tables
 from data_builders.reach import choose_reach
 from data_builders.sample import load_sample
+from data_builders.splitting import split_notes, warn_of_leaks
 from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
 from medrel.errors import MedrelError
-from medrel.files import private_folder
+from medrel.files import scratch_folder
+from medrel.formats import Origin
 from medrel.schema import Schema
 
 
@@ -50,6 +46,8 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
     VALIDATION_SHARE: ClassVar[float] = 0.1
     SCHEMA: ClassVar[Schema | None] = None
     """None infers it from the training part."""
+    SHIPMENT: ClassVar[Shipment | None] = None
+    """None for a corpus of the user's own."""
     REACH: ClassVar[dict[str, int] | None] = None
     OFFICIAL_RULES: ClassVar[str | None] = None
     SAMPLE_NOTICE: ClassVar[str | None] = None
@@ -75,9 +73,10 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
             reach = choose_reach(self._corpus, tokenizer, max_seq_length)
             self._pairs = PairSplits(self._corpus, tokenizer, reach, self._corpus.seed)
         self._pair_splits = splits
-        private = tempfile.mkdtemp(prefix="medrel-", dir=cache_dir and private_folder(cache_dir))
-        atexit.register(shutil.rmtree, private, ignore_errors=True)
-        super().__init__(cache_dir=private, config_name=config_name)
+        until_exit = ExitStack()
+        atexit.register(until_exit.close)
+        private = until_exit.enter_context(scratch_folder(cache_dir or None))
+        super().__init__(cache_dir=str(private), config_name=config_name)
 
     def download_and_prepare(
         self, output_dir: str | None = None, *args: Any, **kwargs: Any
@@ -88,25 +87,24 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         super().download_and_prepare(None, *args, **kwargs)
 
     @classmethod
-    def read_parts(cls, source: Path) -> Notes:
-        """The train part, and the validation and test parts if there are any."""
-        raise NotImplementedError
-
-    @classmethod
     def read_corpus(cls, data_dir: str | Path | None, seed: int | None = None) -> Corpus:
+        """Read the files in `data_dir`, or the sample, and split off validation notes."""
         seed = DEFAULT_SEED if seed is None else check_seed(seed)
+        origin = Origin()
         if data_dir is None:
             if cls.SAMPLE_NOTICE is None:
                 raise MedrelError(f"--dataset {cls.NAME} needs --data_dir, the annotated files")
             parts = load_sample(cls.NAME)
         elif not data_dir or not (source := Path(data_dir).expanduser()).exists():
             raise MedrelError(f"--data_dir '{data_dir}' does not exist")
+        elif cls.SHIPMENT:
+            parts = read_shipment(source, cls.SHIPMENT)
         else:
-            parts = cls.read_parts(source)
-        check_parts(parts)
-        schema = cls.SCHEMA or Schema.infer(note.for_training() for note in parts["train"])
+            parts, origin = read_own_corpus(source, cls.FORMAT)
+        warn_of_leaks(parts, origin.person_column)
+        schema = cls.SCHEMA or corpus_schema(parts["train"], origin.schema)
         warn_of_unknown_relations(parts, schema)
-        notes = split_notes(parts, cls.VALIDATION_SHARE, seed)
+        notes = split_notes(parts, cls.VALIDATION_SHARE, seed, origin.person_column)
         return cls.corpus_of(notes, schema, seed, is_sample=data_dir is None)
 
     @classmethod

@@ -1,16 +1,8 @@
-"""Any BioC XML corpus. Its schema is inferred from the training part."""
-
-from pathlib import Path
+"""Any BioC corpus, as XML or JSON. Its schema is inferred from the training part."""
 
 from data_builders.base import CorpusBuilder
-from data_builders.corpus import Notes
-from data_builders.folders import read_split_folders
 
 
 class BiocBuilder(CorpusBuilder):
     NAME = "bioc"
     FORMAT = "bioc"
-
-    @classmethod
-    def read_parts(cls, source: Path) -> Notes:
-        return read_split_folders(source, cls.FORMAT)

@@ -1,19 +1,13 @@
 """A corpus in memory: its notes by split, and what a run needs to know about them."""
 
-import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
 from pathlib import Path
-
-import numpy as np
 
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.schema import Schema
-
-logger = logging.getLogger(__name__)
+from medrel.text.tokens import TokenizedNote
 
 DEFAULT_SEED = 42
 NOTE_SPLITS = ("train", "validation", "test")
@@ -26,7 +20,8 @@ class StoredPairs:
     """The pairs in a built dataset, and the settings that gave them."""
 
     files: Mapping[str, Sequence[Path]]
-    tokenizer_digest: str
+    tokenizer_digest: str | None
+    """None if the pairs suit no tokenizer, and must be rebuilt."""
     reach: Mapping[str, int]
     max_seq_length: int | None
     seed: int
@@ -34,8 +29,10 @@ class StoredPairs:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A corpus's notes and labels, from its files or from a built dataset."""
+
     name: str
-    """Its builder: made, n2c2, brat or bioc. A built dataset keeps its source's."""
+    """Its builder: made, n2c2, brat, bioc or jsonl. A built dataset keeps its source's."""
     format: str
     """The file format of its predictions."""
     schema: Schema
@@ -44,9 +41,16 @@ class Corpus:
     seed: int = DEFAULT_SEED
     """The seed asked for, or else a built dataset's own, or else the default."""
     sample_notice: str | None = None
+    """What to tell the user, if these are the bundled notes."""
     official_rules: str | None = None
+    """Its challenge's scoring rules."""
     published_reach: Mapping[str, int] | None = None
+    """The paper's longest pair for each relation type."""
     stored: StoredPairs | None = None
+    training_tokens: dict[str, list[TokenizedNote]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    """What `tokenized_notes` keeps, by the tokenizer's digest."""
 
     @property
     def is_sample(self) -> bool:
@@ -57,51 +61,3 @@ def check_seed(seed: int) -> int:
     if not 0 <= seed < 2**32:
         raise MedrelError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
     return seed
-
-
-def split_notes(parts: Notes, validation_share: float, seed: int) -> Notes:
-    """Order each part by id, and take validation notes out of train unless there are some."""
-    notes = {name: sorted(part, key=attrgetter("id")) for name, part in parts.items()}
-    train = notes["train"]
-    if not notes.get("validation") and len(train) > 1:
-        count = max(1, round(validation_share * len(train)))
-        held_out = set(np.random.default_rng(seed).permutation(len(train))[:count].tolist())
-        notes["train"] = [note for at, note in enumerate(train) if at not in held_out]
-        notes["validation"] = [note for at, note in enumerate(train) if at in held_out]
-    return {name: notes[name] for name in NOTE_SPLITS if notes.get(name)}
-
-
-def check_parts(parts: Notes) -> None:
-    """Refuse an id that repeats within a part, and warn of notes that leak from training."""
-    for name, part in parts.items():
-        for note_id, count in Counter(note.id for note in part).items():
-            if count > 1:
-                raise MedrelError(f"the {name} part has {count} notes with the id {note_id}")
-    trained_on = {note.text for note in parts["train"] if note.text.strip()}
-    for name in NOTE_SPLITS[1:]:
-        if leaked := [note.id for note in parts.get(name, ()) if note.text in trained_on]:
-            logger.warning(
-                "%d %s notes (the first is %s) have the same text as a training note, which "
-                "flatters their scores.",
-                len(leaked),
-                name,
-                leaked[0],
-            )
-
-
-def warn_of_unknown_relations(notes: Notes, schema: Schema) -> None:
-    for split, documents in notes.items():
-        unknown: Counter[str] = Counter()
-        for document in documents:
-            types = {entity.id: entity.type for entity in document.entities}
-            for relation in document.relations:
-                head, tail = types[relation.head], types[relation.tail]
-                if relation.type not in schema.allowed(head, tail):
-                    unknown[f"{relation.type} from {head} to {tail}"] += 1
-        if unknown:
-            logger.warning(
-                "%d %s relations are outside the schema, so no model learns or finds them: %s",
-                unknown.total(),
-                split,
-                ", ".join(f"{kind} ({count})" for kind, count in unknown.most_common()),
-            )

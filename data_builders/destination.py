@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from data_builders.folders import visible
+from data_builders.parts import visible
 from data_builders.statistics import FIGURES
 from data_builders.storage import CONFIGS, MANIFEST, read_manifest
 from medrel.errors import MedrelError
-from medrel.files import atomic_file
+from medrel.files import atomic_folder, private_folder
 from medrel.hub.layout import is_pushed
+
+_DESCRIPTIONS = (MANIFEST, "README.md", *(figure.file for figure in FIGURES))
 
 
 def check_destination(folder: Path) -> None:
@@ -39,9 +41,11 @@ def _is_data_file(path: Path) -> bool:
 
 def install(files: Mapping[str, Path], folder: Path) -> None:
     """Copy a dataset in. An earlier one there stays whole until the manifest is replaced."""
-    for name in sorted(files, key=lambda name: (not _is_data_file(Path(name)), name != MANIFEST)):
-        with files[name].open("rb") as source, atomic_file(folder / name, binary=True) as target:
-            shutil.copyfileobj(source, target)
+    with atomic_folder(folder, "merge", last=_DESCRIPTIONS) as staged:
+        for name, source in files.items():
+            private_folder((staged / name).parent)
+            (staged / name).touch(mode=0o600)
+            shutil.copyfile(source, staged / name)
     for config in CONFIGS:
         for path in filter(_is_data_file, (folder / config).glob("*")):
             if f"{config}/{path.name}" not in files:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from data_builders.pairs import PAIR_FEATURES, PairSplits, check_splits
 from data_builders.tokenization import tokenizer_digest
 from medrel import hub
 from medrel.errors import MedrelError
+from medrel.files import scratch_folder
 from medrel.inference.candidates import Reach
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def load_pairs(
         }
     else:
         pairs = PairSplits(corpus, tokenizer, reach, seed)
-        with tempfile.TemporaryDirectory() as cache:
+        with scratch_folder() as cache:
             builder = BUILDERS[corpus.name](pairs=pairs, splits=splits, cache_dir=cache)
             builder.download_and_prepare()
             found = {s: builder.as_dataset(s, in_memory=True) for s in builder.info.splits}

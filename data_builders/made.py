@@ -1,16 +1,12 @@
 """MADE 1.0: notes of cancer patients, annotated for medications and adverse events."""
 
-from pathlib import Path
-
 from data_builders.base import CorpusBuilder, sample_notice
-from data_builders.challenge import Shipment, read_shipment
-from data_builders.corpus import Notes
+from data_builders.challenge import Shipment
 from medrel.schema import MADE, is_ade_or_reason
 
 _SHIPMENT = Shipment(
     format="made",
     schema=MADE,
-    annotation_suffix=".bioc.xml",
     texts="../corpus/*",
     training_name="made-1.0",
     test_names=("made_test_data",),
@@ -28,7 +24,4 @@ class MadeBuilder(CorpusBuilder):
     REACH = {name: 512 if is_ade_or_reason(name) else 182 for name in MADE.relation_names}  # noqa: RUF012
     OFFICIAL_RULES = "made"
     SAMPLE_NOTICE = sample_notice("MADE", "the organisers of the MADE 1.0 challenge (UMass BioNLP)")
-
-    @classmethod
-    def read_parts(cls, source: Path) -> Notes:
-        return read_shipment(source, _SHIPMENT)
+    SHIPMENT = _SHIPMENT

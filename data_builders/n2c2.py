@@ -1,16 +1,12 @@
 """n2c2 2018 Track 2: discharge summaries, annotated for medications and adverse events."""
 
-from pathlib import Path
-
 from data_builders.base import CorpusBuilder, sample_notice
-from data_builders.challenge import Shipment, read_shipment
-from data_builders.corpus import Notes
+from data_builders.challenge import Shipment
 from medrel.schema import N2C2, is_ade_or_reason
 
 _SHIPMENT = Shipment(
     format="brat",
     schema=N2C2,
-    annotation_suffix=".ann",
     texts="*.txt",
     training_name="training_20180910",
     test_names=("test", "gold-standard-test-data"),
@@ -29,7 +25,4 @@ class N2c2Builder(CorpusBuilder):
     REACH = {name: 100 if is_ade_or_reason(name) else 70 for name in N2C2.relation_names}  # noqa: RUF012
     OFFICIAL_RULES = "n2c2-lenient"
     SAMPLE_NOTICE = sample_notice("n2c2", "Harvard's DBMI Data Portal (n2c2 2018, Track 2)")
-
-    @classmethod
-    def read_parts(cls, source: Path) -> Notes:
-        return read_shipment(source, _SHIPMENT)
+    SHIPMENT = _SHIPMENT

@@ -1,56 +1,33 @@
-"""The `notes` config: one row per note, with its gold annotations."""
+"""The `notes` config: one row per note, with its gold annotations and its `meta`."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-from datasets import Features, List, Value
+from datasets import Features
 
-from medrel.document import Document, Entity, Relation
+from medrel.document import Document
+from medrel.formats.records import arrow_schema, from_record, to_row
 
-NOTE_FEATURES = Features(
-    id=Value("string"),
-    text=Value("string"),
-    entities=List(
-        {
-            "id": Value("string"),
-            "type": Value("string"),
-            "spans": List(List(Value("int32"))),
-            "mismatched": Value("bool"),
-        }
-    ),
-    relations=List(
-        {
-            "type": Value("string"),
-            "head": Value("string"),
-            "tail": Value("string"),
-            "reversed": Value("bool"),
-        }
-    ),
+_NOT_GOLD = ("score", "attribute_scores")
+# `meta` is JSON text, because its keys and their types may differ from note to note.
+NOTE_FEATURES = Features.from_arrow_schema(
+    arrow_schema(_NOT_GOLD).append(pa.field("meta", pa.string()))
 )
 _NOTES_PER_TABLE = 200
 
 
 def note_tables(documents: Sequence[Document]) -> Iterator[pa.Table]:
     for start in range(0, len(documents), _NOTES_PER_TABLE):
-        rows = [_to_row(document) for document in documents[start : start + _NOTES_PER_TABLE]]
+        rows = [
+            to_row(note, _NOT_GOLD) | {"meta": json.dumps(dict(note.meta))}
+            for note in documents[start : start + _NOTES_PER_TABLE]
+        ]
         yield pa.Table.from_pylist(rows, schema=NOTE_FEATURES.arrow_schema)
 
 
-def _to_row(document: Document) -> dict[str, Any]:
-    return {
-        "id": document.id,
-        "text": document.text,
-        "entities": [(e.id, e.type, e.spans, e.mismatched) for e in document.entities],
-        "relations": [(r.type, r.head, r.tail, r.reversed) for r in document.relations],
-    }
-
-
-def from_row(row: dict[str, Any]) -> Document:
-    entities = (e | {"spans": tuple(map(tuple, e["spans"]))} for e in row["entities"])
-    return Document(
-        row["id"],
-        row["text"],
-        tuple(Entity(**entity) for entity in entities),
-        tuple(Relation(**relation) for relation in row["relations"]),
-    )
+def from_row(row: Mapping[str, Any], where: str) -> Document:
+    """The note in a row. Format 1 had neither attributes nor `meta`."""
+    return replace(from_record(row, where), meta=dict(json.loads(row.get("meta", "{}"))))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from datasets import Features, List, Value
 
 from data_builders.corpus import Corpus
-from data_builders.tokenization import tokenize_each
+from data_builders.tokenization import tokenized_notes
 from medrel.document import Span
 from medrel.errors import MedrelError
 from medrel.inference.candidates import Reach
@@ -56,12 +56,9 @@ class PairSplits:
 
     def candidates(self, note_split: str) -> list[LabelledPairs]:
         if note_split not in self._candidates:
-            documents = self.corpus.notes.get(note_split, [])
-            if note_split == "train":
-                documents = [document.for_training() for document in documents]
             self._candidates[note_split] = [
                 label_pairs(note, self.corpus.schema, self.reach)
-                for note in tokenize_each(documents, self.tokenizer)
+                for note in tokenized_notes(self.corpus, self.tokenizer, note_split)
             ]
         return self._candidates[note_split]
 

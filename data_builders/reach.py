@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from data_builders.corpus import Corpus
-from data_builders.tokenization import tokenize_each, tokenizer_digest
+from data_builders.tokenization import tokenized_notes, tokenizer_digest
 from medrel.errors import MedrelError
 from medrel.inference.candidates import PAIR_OVERHEAD, relation_lengths
 
@@ -51,8 +51,7 @@ def choose_reach(
 
 def _covering_reach(corpus: Corpus, tokenizer: PreTrainedTokenizerBase) -> dict[str, int]:
     lengths: dict[str, list[int]] = defaultdict(list)
-    linked = (note.for_training() for note in corpus.notes["train"] if note.relations)
-    for note in tokenize_each(linked, tokenizer):
+    for note in tokenized_notes(corpus, tokenizer):
         for relation, length in zip(note.document.relations, relation_lengths(note), strict=True):
             lengths[relation.type].append(length)
     reach = {

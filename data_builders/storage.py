@@ -18,10 +18,12 @@ from data_builders.notes import from_row
 from data_builders.pairs import PairSplits
 from data_builders.tokenization import tokenizer_digest
 from medrel.errors import MedrelError
-from medrel.files import private_folder
+from medrel.files import check_format_version, private_folder
 from medrel.schema import Schema
+from medrel.text.clean import clean_note
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added attributes and `meta`, and measures pairs in the clean view of a note."""
 MANIFEST = "medrel_dataset.json"
 CONFIGS = ("pairs", "notes")
 
@@ -74,11 +76,9 @@ def _write_config(
 def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
-        newer = manifest["format_version"] > FORMAT_VERSION
+        check_format_version(manifest["format_version"], FORMAT_VERSION, folder)
     except (ValueError, KeyError, TypeError):
         raise _damaged(folder / MANIFEST) from None
-    if newer:
-        raise MedrelError(f"{folder} was built by a newer release of medrel. Upgrade medrel.")
     return manifest
 
 
@@ -100,7 +100,7 @@ def read_dataset(folder: Path, builders: Mapping[str, type[CorpusBuilder]]) -> C
         )
         notes = {
             split: [
-                from_row(row)
+                from_row(row, str(files[0]))
                 for batch in read_table(files).to_batches(200)
                 for row in batch.to_pylist()
             ]
@@ -110,9 +110,13 @@ def read_dataset(folder: Path, builders: Mapping[str, type[CorpusBuilder]]) -> C
         corpus = builders[manifest["corpus"]].corpus_of(
             notes, Schema.from_dict(manifest["schema"]), seed, manifest["is_sample"]
         )
+        # Format 1 measured pairs in the raw text, so they are rebuilt where a note has markup.
+        is_outdated = manifest["format_version"] == 1 and any(
+            clean_note(note) is not note for part in notes.values() for note in part
+        )
         stored = StoredPairs(
             pair_files,
-            manifest["tokenizer_digest"],
+            None if is_outdated else manifest["tokenizer_digest"],
             manifest["reach"],
             manifest["max_seq_length"],
             seed,

@@ -1,16 +1,17 @@
-"""The tokenizer that measures a dataset's pairs."""
+"""The tokenizer that measures a dataset's pairs, and a corpus as its tokens."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from data_builders.corpus import Corpus
 from medrel import hub
-from medrel.document import Document
 from medrel.errors import failing_as
+from medrel.text.clean import clean_note
 from medrel.text.tokens import TokenizedNote, plain_text_backend, tokenize_notes
 
 if TYPE_CHECKING:
@@ -32,12 +33,22 @@ def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTo
     return tokenizer
 
 
-def tokenize_each(
-    documents: Iterable[Document], tokenizer: PreTrainedTokenizerBase
-) -> Iterator[TokenizedNote]:
-    """One note at a time, so that a corpus's tokens are never all in memory."""
-    for document in documents:
-        yield from tokenize_notes([document], tokenizer)
+def tokenized_notes(
+    corpus: Corpus, tokenizer: PreTrainedTokenizerBase, split: str = "train"
+) -> Sequence[TokenizedNote]:
+    """A split's notes as models read them: clean, in order, and cut into tokens.
+
+    Training notes lose their mismatched mentions. The corpus keeps their tokens, because the
+    maximum lengths, the pairs and the training examples all need them.
+    """
+    notes = corpus.notes.get(split, [])
+    if split != "train":
+        return tokenize_notes(list(map(clean_note, notes)), tokenizer)
+    digest = tokenizer_digest(tokenizer)
+    if digest not in corpus.training_tokens:
+        clean = [clean_note(note.for_training()) for note in notes]
+        corpus.training_tokens[digest] = tokenize_notes(clean, tokenizer)
+    return corpus.training_tokens[digest]
 
 
 def tokenizer_digest(tokenizer: PreTrainedTokenizerBase) -> str:

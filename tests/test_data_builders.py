@@ -417,7 +417,7 @@ class TestBuiltDatasets:
         next(out.glob("notes/test-*")).write_bytes(b"cut")
         with pytest.raises(MedrelError, match=r"test-\w+\.parquet is missing or damaged"):
             load_corpus(str(out), None, None)
-        (out / MANIFEST).write_text(json.dumps({"format_version": 2}))
+        (out / MANIFEST).write_text(json.dumps({"format_version": 99}))
         with pytest.raises(MedrelError, match="newer release"):
             load_corpus(str(out), None, None)
         with pytest.raises(MedrelError, match="not a built dataset"):
