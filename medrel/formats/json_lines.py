@@ -22,13 +22,9 @@ class Line(NamedTuple):
     """Why it has no record, worded to follow "line 3". It quotes nothing."""
 
 
-def json_lines(lines: Iterable[str], decimals_as_text: bool = False) -> Iterator[Line]:
-    """Each line's object, or why it has none. Joined files may have several byte-order marks.
-
-    With `decimals_as_text`, `1.10` stays as typed, and `NaN` is null.
-    """
-    options = {"parse_float": str, "parse_constant": lambda _: None} if decimals_as_text else {}
-    decoder = json.JSONDecoder(**options)  # type: ignore[arg-type]
+def json_lines(lines: Iterable[str], decoder: json.JSONDecoder | None = None) -> Iterator[Line]:
+    """Each line's object, or why it has none. Joined files may have several byte-order marks."""
+    decoder = decoder or json.JSONDecoder()
     for number, line in enumerate(lines, start=1):
         line = line.removeprefix("\ufeff").rstrip()
         if not line:

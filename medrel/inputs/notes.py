@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
 from medrel.document import Document
 
-NO_ENTITIES = "has no entities to link. Add an entity model (--entity_model) to find them."
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-KeptTypes = Mapping[str, pa.DataType]
+NO_ENTITIES = "has no entities to link. Add an entity model (--entity_model) to find them."
+MAX_SHOWN_ID = 64
+
+KeptTypes = Mapping[str, "pa.DataType"]
 """The columns carried through from an export, with the types that Parquet output gives them."""
 
 
@@ -18,7 +21,7 @@ class BadNote:
     """A note that could not be read or annotated."""
 
     id: str | None
-    """None when the note is too damaged to have one."""
+    """None when the note has none, or one that may be a piece of its text."""
     message: str
     """Says which note, and why. It holds no note text."""
 
@@ -28,6 +31,8 @@ Item = Document | BadNote
 
 @dataclass(frozen=True)
 class Source:
+    """An open source of notes."""
+
     items: Iterator[Item]
     kept: KeptTypes = field(default_factory=dict)
     count: Callable[[], int | None] = lambda: None
@@ -41,6 +46,13 @@ class Source:
     """A line that says which columns are read. None for a source without columns."""
 
 
+def bad_row(note_id: str | None, place: str, problem: str) -> BadNote:
+    """Report a row, with its id only if that is short and has no white space."""
+    if note_id and len(note_id) <= MAX_SHOWN_ID and note_id.split() == [note_id]:
+        return BadNote(note_id, f"{place}: note {note_id} {problem}")
+    return BadNote(None, f"{place}: the row {problem}")
+
+
 def printable(text: str) -> str:
     """`text` with control characters and undecodable bytes escaped, safe for a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
@@ -48,6 +60,8 @@ def printable(text: str) -> str:
 
 def is_unicode(text: str) -> bool:
     """False when `text` holds lone surrogates, which is how undecodable bytes are read."""
+    if text.isascii():
+        return True
     try:
         text.encode()
     except UnicodeEncodeError:

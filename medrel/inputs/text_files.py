@@ -1,27 +1,33 @@
 """Plain text: one note per file."""
 
-import logging
+import io
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 from medrel.document import MAX_NOTE_CHARACTERS, Document
 from medrel.errors import MedrelError
-from medrel.files import is_hidden, visible_files
 from medrel.inputs.columns import ReadOptions
 from medrel.inputs.notes import BadNote, Item, Source, is_unicode
+from medrel.inputs.tables import json_files
+from medrel.inputs.tables.header import FIRST_LINES, MAX_LINE_CHARACTERS, is_table
 
-logger = logging.getLogger(__name__)
-
-TEXT_SUFFIXES = ("", ".txt", ".text")
 WORK_SUFFIX = ".partial"
 """Ends the name of an unfinished run's folder, which may lie among the notes."""
-_SPARK_MARKER = "_SUCCESS"
 _MAX_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
+_HEADER_HINT = re.compile(
+    r'(?:id|key|mrn|csn|te?xt)"?(?:[\t|;]|,\S|  | \|)|[,\t|;_]"?(?:te?xt|id)\b'
+)
+"""Spares most notes in a folder the search for a header."""
 
 
 def read_text(file: IO[bytes], note_id: str, options: ReadOptions) -> Item:
     """Line ends stay as they are, so that offsets count the file's own characters."""
-    content = file.read(_MAX_BYTES + 1)
+    content = file.read(1 << 16)
+    content += file.read(_MAX_BYTES) if len(content) == 1 << 16 else b""
     if len(content) > _MAX_BYTES:
         return BadNote(
             note_id,
@@ -40,38 +46,40 @@ def read_text(file: IO[bytes], note_id: str, options: ReadOptions) -> Item:
     return Document(note_id, text)
 
 
-def files_in(folder: Path) -> list[str]:
-    """The visible files at any depth, sorted. Relative names take far less memory than paths."""
-    files = visible_files(folder, _holds_no_notes)
-    return sorted(file for file in files if file.rpartition("/")[2] != _SPARK_MARKER)
+def text_folder_source(
+    folder: Path, files: Sequence[str], name: str, options: ReadOptions
+) -> Source:
+    """A note for each of `files`. Its id is its path without the extension."""
+    items = (_read_file(folder, file, name, options) for file in files)
+    return Source(items, count=lambda: len(files), is_text_folder=True)
 
 
-def folder_source(folder: Path, files: list[str], name: str, options: ReadOptions) -> Source:
-    """The text files among `files`. A note's id is its path without the extension."""
-    notes = [file for file in files if Path(file).suffix.lower() in TEXT_SUFFIXES]
-    if len(notes) < len(files):
-        suffixes = {Path(file).suffix.lower() for file in files}.difference(TEXT_SUFFIXES)
-        others = f"{len(files) - len(notes):,} other files ({', '.join(sorted(suffixes)[:5])})"
-        if not notes:
-            raise MedrelError(f"{name} holds no .txt files, only {others}. Name one export.")
-        logger.warning("%s: reading its text files and leaving out %s", name, others)
-    if not notes:
-        raise MedrelError(f"{name} holds no files")
-    items = (_read_file(folder, file, options) for file in notes)
-    return Source(items, count=lambda: len(notes), is_text_folder=True)
+def suffix_of(file: str) -> str:
+    return os.path.splitext(file)[1].lower()  # noqa: PTH122 (a Path for each of many files is slow)
 
 
-def _read_file(folder: Path, relative: str, options: ReadOptions) -> Item:
+def _read_file(folder: Path, relative: str, name: str, options: ReadOptions) -> Item:
     path = folder / relative
-    note_id = relative.removesuffix(path.suffix)
+    note_id = relative[: len(relative) - len(suffix_of(relative))]
     try:
         if not path.is_file():
             return BadNote(note_id, f"note {note_id} is a broken link or not a regular file")
         with path.open("rb") as file:
-            return read_text(file, note_id, options)
+            note = read_text(file, note_id, options)
     except OSError as error:
         return BadNote(note_id, f"note {note_id} cannot be read: {error.strerror}")
+    if isinstance(note, Document) and _is_export(note.text, f"{name}/{relative}", options):
+        raise MedrelError(
+            f"{name} mixes notes with {relative}, which looks like a table. Move that file out, "
+            "and read it on its own; --text_column names its column of notes."
+        )
+    return note
 
 
-def _holds_no_notes(folder: str) -> bool:
-    return is_hidden(folder) or folder.endswith((f".csv{WORK_SUFFIX}", f".parquet{WORK_SUFFIX}"))
+def _is_export(text: str, name: str, options: ReadOptions) -> bool:
+    if json_files.START.match(text):
+        return True
+    if not _HEADER_HINT.search(text[:400].lower()):
+        return False
+    lines = islice(io.StringIO(text, newline=""), FIRST_LINES)
+    return is_table([line[:MAX_LINE_CHARACTERS] for line in lines], options, name)

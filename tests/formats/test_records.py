@@ -80,7 +80,9 @@ def test_joined_files_state_the_labels_of_both(tmp_path):
 
 def test_lines_have_their_numbers_and_problems():
     lines = ['\ufeff{"a": 1.10, "b": NaN}\r\n', " \n", "[1]\n", '{"a": secret}']
-    good, array, broken = json_lines(lines, decimals_as_text=True)
+    good, array, broken = json_lines(
+        lines, json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
+    )
     assert good.record == {"a": "1.10", "b": None}
     assert (array.number, array.record) == (3, None)
     assert broken.problem == "is not valid JSON: Expecting value at column 7"

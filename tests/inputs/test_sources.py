@@ -2,7 +2,6 @@ import csv
 import datetime
 import gzip
 import io
-import json
 import zipfile
 from decimal import Decimal
 
@@ -11,36 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import CSV, JSONL, NOTES, messages, read, refusal, saved, texts
 
 from medrel import Document, Entity, MedrelError
 from medrel.formats import write_documents
-from medrel.inputs.columns import ReadOptions
 from medrel.inputs.notes import BadNote
-from medrel.inputs.sources import open_source
-
-NOTES = [("007", 'Café: aspirin, "81 mg"\r\ndaily'), ("1e3", " rash")]
-CSV = 'note_id,note_text\n007,"Café: aspirin, ""81 mg""\r\ndaily"\n1e3, rash\n'
-JSONL = "".join(json.dumps({"note_id": id, "note_text": text}) + "\n" for id, text in NOTES)
-
-
-def read(path, entities=False, **options):
-    with open_source(path, ReadOptions(**options), entities) as source:
-        return list(source.items)
-
-
-def texts(items):
-    return [(item.id, item.text) for item in items if isinstance(item, Document)]
-
-
-def messages(items):
-    return [item.message for item in items if isinstance(item, BadNote)]
-
-
-def saved(folder, name, content):
-    path = folder / name
-    path.parent.mkdir(exist_ok=True, parents=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
 
 
 def separated(separator):
@@ -58,7 +32,12 @@ def separated(separator):
         ("N.CSV", "\ufeff" + CSV.replace("note_id,note_text", " Note ID,NoteText")),
         ("n.csv", "sep=;\n" + separated(";")),
         ("n.csv", "Notes of March,\n,\n" + CSV + ",\n\nnote_id,note_text\n"),
-        ("n.csv", CSV.replace("text\n", "text,date\n")),
+        ("n.csv", CSV.replace("text\n", "text,\n").replace('y"', 'y",').replace("sh", "sh,")),
+        ("n.csv", "Notes\n" + CSV),
+        ("n.csv", "Report,notes of March,by ward,all\n" + CSV + "\x1a"),
+        ("n.txt", "Notes of March\n\n" + CSV),
+        ("n.xls", separated("\t")),
+        ("000_0.gz", gzip.compress(CSV.encode(), mtime=0)),
         ("n.tsv", separated("\t")),
         ("n.txt", separated("\t")),
         ("export", separated("|")),
@@ -74,7 +53,10 @@ def test_exports_as_people_save_them(tmp_path, name, content):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.text(max_size=20), max_size=4), st.sampled_from(",\t;|"))
+@given(
+    st.lists(st.text(max_size=20).filter(lambda text: text not in ("NULL", "\\N")), max_size=4),
+    st.sampled_from(",\t;|"),
+)
 def test_any_text_survives_a_csv(tmp_path_factory, notes, separator):
     rows = [(f"0{number}", text) for number, text in enumerate(notes)]
     content = io.StringIO()
@@ -94,25 +76,25 @@ def test_any_bytes_give_notes_or_a_message_without_them(tmp_path_factory, start,
         said = messages(read(saved(tmp_path_factory.getbasetemp(), name, start + b"".join(rest))))
     except MedrelError as error:
         said = [str(error)]
-    # A well-formed row is reported by its id, whatever that is.
-    assert not any("SECRET" in message and "not UTF-8" not in message for message in said)
+    assert not any("SECRET" in message for message in said)
 
 
-def test_bad_rows_are_reported_and_the_rest_read(tmp_path):
-    content = b'id,text\nn1,ok\nn2,Smith, John\nJane Roe\n,x\nn3,caf\xe9\nn4,"a"b\nn5,\nn6,"open\n.'
+def test_bad_notes_in_a_sound_table_are_reported_and_the_rest_read(tmp_path):
+    content = b"id,text\nn1,ok\n,x\nn3,caf\xe9\nn1,again\n1.23457E+11,x\nn5,\nn6,NULL\n"
     items = read(saved(tmp_path, "n.csv", content))
-    assert texts(items) == [("n1", "ok"), ("n5", "")]
+    assert texts(items) == [("n1", "ok"), ("n5", ""), ("n6", "")]
     expected = [
-        "line 3: note n2 has 3 cells",
-        "line 4: the row has 1 cells",
-        "line 5: the row has no id",
-        "line 6: note n3 is not UTF-8",
-        "line 7: the row has a quote",
-        "lines 9-10: the row has a quote",
+        "line 3: the row has no id",
+        "line 4: note n3 is not UTF-8",
+        "note n1 has the id of an earlier note",
+        "has lost its last digits",
     ]
-    for part, message in zip(expected, messages(items), strict=True):
-        assert part in message
-        assert "Smith" not in message and "Roe" not in message
+    assert all(part in message for part, message in zip(expected, messages(items), strict=True))
+
+
+def test_an_id_with_white_space_is_never_shown(tmp_path):
+    items = read(saved(tmp_path, "n.csv", b"id,text\nJane Roe,ok\nJane Roe,ok\nJo Roe,\xe9\n"))
+    assert [(bad.id, "Roe" in bad.message) for bad in items[1:]] == [(None, False)] * 2
 
 
 def test_json_values(tmp_path):
@@ -149,17 +131,28 @@ def test_other_encodings_are_named_not_guessed(tmp_path, encoding, name, content
         ("n.csv", CSV, {"entities": True}, "--entity_model"),
         ("n.csv", "", {}, "is empty"),
         ("n.csv.gz", gzip.compress(CSV.encode())[:-12], {}, "cut short"),
-        ("n.jsonl", '[{"text": "x"}]', {}, "JSON array"),
+        ("n.csv", "Roe,Stable\nDoe,Well", {}, "2 cells, which may not be a header"),
+        ("n.csv", "1,Note,Jane Roe is well\n2,Note,x", {}, "3 cells, which may not be a header"),
+        ("n.csv", "Roe,x\n", {"text_column": "body"}, "may not be a header"),
+        ("n.csv", "note_id,note_text\nJane Roe is well,1\n", {}, "columns are swapped"),
+        ("n.csv", CSV, {"person_column": "mrn"}, "no column 'mrn' for --person_column"),
+        ("n.csv", CSV, {"dialect": "oracle"}, "choose from csv, spark"),
+        ("n.txt", "ENC_ID\tRPT\n1\tJane Roe", {}, "looks like a table.*--text_column"),
+        ("n.txt", "Roe is well.\nnote_id,note_text\n1,x", {}, "sentences above it"),
+        ("n.jsonl", '[{"text": "x"},\n{"text": "Roe', {}, "line 2: this is not valid JSON"),
+        ("n.jsonl", '[{"text": "x"},', {}, "cut short"),
+        ("n", "%PDF-1.7", {}, "is a PDF file"),
         ("n.parquet", "PAR1 Jane Roe", {}, "damaged or not fully copied"),
-        ("n.xlsx", "PK", {}, "Save it as CSV"),
+        ("n.xlsx", "PK", {}, "damaged"),
+        ("n.docx", "PK", {}, "Save it as CSV"),
         ("n.txt", "aspirin", {"keep_columns": ["ward"]}, "no columns to choose from"),
     ],
     ids=lambda value: "",
 )
 def test_refusals_name_the_cause(tmp_path, name, content, options, message):
-    with pytest.raises(MedrelError, match=message) as refusal:
+    with pytest.raises(MedrelError, match=message) as error:
         read(saved(tmp_path, name, content), **options)
-    assert "Roe" not in str(refusal.value)
+    assert "Roe" not in str(error.value)
 
 
 def test_named_columns_and_row_numbers(tmp_path, caplog):
@@ -192,7 +185,7 @@ def test_parquet_file_and_folder_of_parts(tmp_path):
 
 def test_folder_and_archive_of_text_files(tmp_path, caplog):
     files = {"007.txt": "\ufeffa\r\nb", "ward/007.TXT": "", "bad.txt": b"\xff", ".hidden": "x"}
-    files |= {"scan.pdf": "x", "earlier.jsonl": JSONL}
+    files |= {"scan.pdf": "x", "earlier.jsonl": '{"id": "1", "text": "", "entities": []}'}
     with zipfile.ZipFile(tmp_path / "notes.zip", "w") as archive:
         for name, content in files.items():
             archive.write(saved(tmp_path / "notes", name, content), name)
@@ -200,12 +193,26 @@ def test_folder_and_archive_of_text_files(tmp_path, caplog):
         items = read(tmp_path / source)
         assert texts(items) == [("007", "a\r\nb"), ("ward/007", "")]
         assert [item.id for item in items if isinstance(item, BadNote)] == ["bad"]
-    assert "leaving out 2 other files (.jsonl, .pdf)" in caplog.text
+    assert "leaving out 2 files (.jsonl, .pdf)" in caplog.text
 
 
-@pytest.mark.parametrize("text", ["Note, see below\naspirin", "Text\nrash", "{brace} aspirin", ""])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Note, see below\naspirin", "Text\nrash", "{brace} aspirin", "", "[x] aspirin"),
+        "ID | Allergen | Notes\n1 | penicillin | rash\n",
+        "ID\tAllergen\tNotes\n1\tpenicillin\trash\n\nStart warfarin.",
+        "Drug\tDose\tNotes\naspirin\t81 mg\twith food\n",
+        "MRN\tName\n123\tRoe\nStart warfarin 5 mg.",
+        "Allergies\nid,text\n1,penicillin\n",
+        "Drug     Dose\n-------- ----\naspirin  81 mg\n",
+        "ID: vancomycin, day 3\nCV: stable, no change\n",
+        "{\\rtf1 aspirin}",
+    ],
+)
 def test_a_note_that_resembles_an_export_is_a_note(tmp_path, text):
     assert texts(read(saved(tmp_path, "n.txt", text))) == [("n", text)]
+    assert texts(read(tmp_path)) == [("n", text)]
 
 
 @pytest.mark.parametrize(
@@ -244,3 +251,26 @@ def test_a_folder_that_a_link_also_leads_to_is_read_once(tmp_path):
     (tmp_path / "2026/n1.txt").write_text("rash")
     (tmp_path / "latest").symlink_to("2026")
     assert texts(read(tmp_path)) == [("2026/n1", "rash")]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.txt": "rash", "b.csv": CSV}, "mixes text files with b.csv"),
+        ({"a.txt": "rash", "b.txt": CSV}, "b.txt, which looks like a table"),
+        ({"a.txt": CSV, "b.txt": "rash"}, "with b.txt, which is a note"),
+        ({"a.csv": CSV, "b.csv": "note_id,body\n"}, "differ in their columns"),
+        ({"a.csv": CSV, "_delta_log/0.json": "{}"}, "deleted rows"),
+        ({"a.pdf": "x"}, "no text files and no tables"),
+    ],
+)
+def test_a_folder_of_mixed_things_is_refused(tmp_path, files, message):
+    for name, content in files.items():
+        saved(tmp_path, name, content)
+    assert message in refusal(tmp_path)[1]
+
+
+def test_a_list_of_the_notes_or_an_earlier_table_may_lie_among_them(tmp_path):
+    saved(tmp_path, "a.txt", "rash")
+    saved(tmp_path, "medications.csv", "note_id,drug,sentence\n")
+    assert texts(read(tmp_path)) == [("a", "rash")]

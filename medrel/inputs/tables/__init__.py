@@ -1,1 +1,1 @@
-"""Exports with one note per row: a module per file format, and `reader`, which they share."""
+"""Exports with a note per row: a module per file format, and `reader`, which makes them notes."""

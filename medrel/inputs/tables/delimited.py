@@ -1,146 +1,225 @@
-"""CSV and TSV, with whichever separator the header uses."""
+"""CSV, TSV and reports with fixed widths. The first fault in their structure stops the reading."""
 
 import csv
-import io
 import logging
 import re
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
-from typing import IO
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice, tee
+from typing import Any
 
-import pyarrow as pa
-
+from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.errors import MedrelError
-from medrel.inputs.columns import ReadOptions, choose_columns
-from medrel.inputs.notes import KeptTypes, is_unicode
-from medrel.inputs.tables.reader import Row
+from medrel.inputs.columns import Columns, ReadOptions
+from medrel.inputs.notes import is_unicode
+from medrel.inputs.tables.damage import IdShapes, holds_rows
+from medrel.inputs.tables.header import (
+    FIRST_LINES,
+    MAX_LINE_CHARACTERS,
+    RULE,
+    find_header,
+    fixed_cells,
+)
+from medrel.inputs.tables.table import Opener, Row, Table, decoded
 
 logger = logging.getLogger(__name__)
 
-SEPARATORS = ",\t;|"
-MAX_TITLE_LINES = 20
-MAX_HEADER_CHARACTERS = 100_000
-_PLAUSIBLE_ID = re.compile(r"(?=\D*\d)[\w.:/-]{1,64}")
+MAX_CELL_CHARACTERS = 10 * MAX_NOTE_CHARACTERS
+"""Keeps a quote that is never closed from reading the whole file into memory."""
+_NULLS = ("NULL", "\\N")
+_TRAILER = re.compile(
+    r"\s*(?:\([\d,]+ rows?(?:\(s\))?(?: affected)?\)|[\d,]+ rows? selected\.?|\\\.|\x1a"
+    r"|(?:Completion time|Total execution time|Elapsed): [\d:.T+Z -]+)\s*"
+)
+_POSTGRES_ESCAPE = re.compile(r"\\(?:x([0-7][0-9a-fA-F])|([01][0-7]{2})|(.))", re.DOTALL)
+_POSTGRES_LETTERS = dict(zip("bfnrtv", "\b\f\n\r\t\v", strict=True))
+
+_QUOTES = "Text with separators or line breaks must be in quotes"
+_UNQUOTED = "If the file does not quote its cells, read it with --dialect unquoted"
+_SPARK = 'If it writes quotes as \\", as Spark does, read it with --dialect spark'
+_TRUST = "If the file is sound, read it with --dialect csv"
 
 
-@dataclass(frozen=True)
-class Header:
-    line: int
-    separator: str
-    padded: bool
-    """A space follows each separator."""
-    names: list[str]
-
-    @property
-    def is_plainly_names(self) -> bool:
-        """Whether this is the first line, and could not be prose."""
-        several = len(self.names) > 1 and not self.padded
-        return self.line == 1 and several and all(name.isidentifier() for name in self.names)
+def first_lines(opener: Opener, options: ReadOptions, name: str) -> list[str]:
+    with decoded(opener, options, name) as text:
+        return list(islice(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), FIRST_LINES))
 
 
-@contextmanager
-def decoded(file: IO[bytes], options: ReadOptions, name: str) -> Iterator[IO[str]]:
-    """`file` from its start. Undecodable bytes become surrogates, so they spoil only their row."""
-    file.seek(0)
-    text = io.TextIOWrapper(file, options.encoding, errors="surrogateescape", newline="")
-    try:
-        yield text
-    except UnicodeError:
-        raise MedrelError(f"{name} {options.decoding_advice()}") from None
-    finally:
-        if not file.closed:
-            text.detach()
-
-
-def read_header(file: IO[bytes], options: ReadOptions, name: str) -> Header:
-    """The first line that names the text column, below any titles; failing that, the first."""
-    with decoded(file, options, name) as text:
-        lines = [text.readline(MAX_HEADER_CHARACTERS) for _ in range(MAX_TITLE_LINES)]
-    first, widest = None, 0
-    for number, line in enumerate(lines, 1):
-        header = max(
-            (_split(number, line.lstrip("\ufeff"), separator) for separator in SEPARATORS),
-            key=lambda header: (options.finds_text(header.names), len(header.names)),
-        )
-        width = sum(1 for cell in header.names if cell)
-        # A line no wider than one above it is a row of data, whatever its cells say.
-        if width > widest and options.finds_text(header.names):
-            return header
-        if width and not line.lstrip("\ufeff").startswith(("#", "sep=")):
-            first, widest = first or header, max(widest, width)
-    return first or Header(1, ",", False, [])
-
-
-def _split(number: int, line: str, separator: str) -> Header:
-    padded = separator in line and line.count(f"{separator} ") == line.count(separator)
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=padded), [])
-    return Header(number, separator, padded, [cell.strip() for cell in cells])
-
-
-class DelimitedExport:
-    def __init__(self, file: IO[bytes], name: str, options: ReadOptions) -> None:
-        self._file, self._name, self._options = file, name, options
-        self._header = read_header(file, options, name)
-        names = self._header.names
-        if not names:
+class DelimitedTable(Table):
+    def __init__(self, opener: Opener, name: str, options: ReadOptions) -> None:
+        self._opener, self.name, self._options = opener, name, options
+        self._header = header = find_header(first_lines(opener, options, name), options)
+        self.names = header.names
+        self._has_quotes = options.dialect not in ("postgres", "unquoted") and not header.starts
+        if not self.names:
             raise MedrelError(f"{name} is empty: it has no header")
-        if any("\0" in cell or not is_unicode(cell) for cell in names):
+        if any("\0" in cell or not is_unicode(cell) for cell in self.names):
             raise MedrelError(f"{name} {options.decoding_advice()}")
-        self.columns = choose_columns(names, options, name)
-        self.kept_types: KeptTypes = dict.fromkeys(self.columns.kept, pa.string())
-        if self._header.line > 1:
-            logger.warning("%s: skipped what is above the header, line %d", name, self._header.line)
+        if header.line > 1:
+            logger.warning("%s: skipped what is above the header, line %d", name, header.line)
 
-    def rows(self) -> Generator[Row, None, None]:
-        # Past this limit the reader would resume in the middle of a note.
-        csv.field_size_limit(2**31 - 1)
-        header = self._header
-        with decoded(self._file, self._options, self._name) as text:
-            reader = csv.reader(
-                islice(text, header.line, None),
-                delimiter=header.separator,
-                skipinitialspace=header.padded,
-                strict=True,
-            )
-            while True:
-                first = header.line + reader.line_num + 1
-                try:
-                    cells: list[str] | None = next(reader)
-                except StopIteration:
-                    return
-                except csv.Error:
-                    cells = None
-                last = header.line + reader.line_num
-                place = f"line {first}" if first == last else f"lines {first}-{last}"
-                if cells is None:
-                    yield Row(place, problem='has a quote (") that is not closed or not doubled')
-                elif not self._is_filler(cells):
-                    yield self._row(place, cells)
+    def rows(self, columns: Columns) -> Generator[Row, None, None]:
+        """Each row is held back until the next has parsed, since a fault may have cut it short."""
+        names, header, dialect = self.names, self._header, self._options.dialect
+        wanted = [(name, names.index(name)) for name in columns.read if name in names]
+        text = names.index(columns.text)
+        keys = [names.index(name) for name in (columns.id, columns.person) if name in names]
+        key = keys[0] if keys else int(text == 0) % len(names)
+        # A note's later lines would be read as rows, and start in the first column.
+        shapes = {column: IdShapes() for column in keys if column in (key, 0) and dialect != "csv"}
+        held = None
+        for first, lines, cells in self._records():
+            if len(lines) > 1 and dialect != "csv":
+                self._check_merge(first, lines, cells, key)
+            for column, shape in shapes.items():
+                value = cells[column].strip()
+                is_blank = not value or value in (*_NULLS, "NA")
+                if is_blank:
+                    fits = bool(value) or not header.is_underlined or column != key
+                else:
+                    fits = shape.fits(value) or f'"{value}"' in lines[0]
+                if not fits:
+                    raise self._fault(
+                        first,
+                        f"the value in {names[column]} is unlike those above it, so this may be "
+                        f"a later line of a note. {_QUOTES}. {_TRUST}",
+                    )
+            if held:
+                yield held
+            values: dict[str, str | None] = {}
+            for name, column in wanted:
+                value = cells[column].strip() if header.is_underlined else cells[column]
+                if len(value) < 5 and value in _NULLS:
+                    values[name] = None
+                else:
+                    values[name] = _unescaped(value) if dialect == "postgres" else value
+            held = Row(f"{self.name}, line {first}", values)
+        if held:
+            yield held
 
-    def _is_filler(self, cells: list[str]) -> bool:
-        """A blank row, or the header again where exports were joined."""
-        names = self._header.names
+    def _records(self) -> Iterator[tuple[int, list[str], list[str]]]:
+        """Each row's first line number, its lines, and as many cells as the header has."""
+        names, header = self.names, self._header
+        width, last = len(names), header.line
+        # A header that ends in a separator names no further column.
+        named = max(position for position, name in enumerate(names, 1) if name)
+        with decoded(self._opener, self._options, self.name) as text:
+            parsed, raw = tee(islice(text, header.line, None))
+            reader = self._parser(parsed)
+            try:
+                for cells in reader:
+                    first, last = last + 1, header.line + reader.line_num
+                    lines = list(islice(raw, last - first + 1))
+                    if first == last and self._is_filler(lines[0], cells):
+                        continue
+                    if header.starts:
+                        cells = self._fixed_cells(first, lines[0])
+                    if len(cells) != width or (named < width and "".join(cells[named:]).strip()):
+                        raise self._count_fault(first, lines, len(cells), named)
+                    if self._has_quotes and '"' in lines[-1]:
+                        self._check_closing_quotes(first, lines, cells)
+                    yield first, lines, cells
+            except csv.Error:
+                lines = list(islice(raw, header.line + reader.line_num - last))
+                problem = 'a quote (") is not closed, or one inside a cell is not doubled'
+                raise self._quote_fault(last + 1, lines, problem) from None
+
+    def _parser(self, lines: Iterator[str]) -> Any:
+        header, dialect = self._header, self._options.dialect
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+        if dialect == "spark":
+            lines = _with_doubled_quotes(lines)
+        elif dialect == "postgres":
+            code = f"\\x{ord(header.separator):02x}"
+            escaped = re.compile(rf"(\\\\)|\\{re.escape(header.separator)}")
+            lines = (escaped.sub(lambda match: match[1] or code, line) for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=header.separator,
+            quoting=csv.QUOTE_MINIMAL if self._has_quotes else csv.QUOTE_NONE,
+            skipinitialspace=header.padded,
+            strict=True,
+        )
+
+    def _is_filler(self, line: str, cells: list[str]) -> bool:
+        """A blank row, a query tool's dashes or trailer, or the header again."""
+        names, header = self.names, self._header
+        if len(cells) == len(names) > 1 and cells[0].isdecimal():
+            return False
+        if _TRAILER.fullmatch(line) or (header.is_underlined and RULE.fullmatch(line)):
+            return True
         if len(names) == 1:
             return not cells
-        stripped = [cell.lstrip("\ufeff").strip() for cell in cells]
+        cells = fixed_cells(line, header.starts) if header.starts else cells
+        stripped = [cell.strip('\ufeff" \t') for cell in cells]
         return not any(stripped) or stripped == names
 
-    def _row(self, place: str, cells: list[str]) -> Row:
-        names, columns = self._header.names, self.columns
-        by_name = dict(zip(names, cells, strict=False))
-        # A header that ends in a separator names no further column.
-        width = max(position for position, name in enumerate(names, 1) if name)
-        if len(cells) >= width and not any(cell.strip() for cell in cells[width:]):
-            return Row(place, by_name)
-        # This may be a token of an unquoted note, with its words where the id should be.
-        has_id = columns.id is not None and _PLAUSIBLE_ID.fullmatch(by_name.get(columns.id, ""))
-        if has_id and len(cells) < width and columns.text in by_name:
-            return Row(place, by_name)  # Spreadsheets leave out a row's last empty cells.
-        return Row(
-            place,
-            by_name if has_id else {},
-            f"has {len(cells)} cells where the header has {width}. "
-            "Text with separators or line breaks must be in quotes",
-        )
+    def _fixed_cells(self, number: int, line: str) -> list[str]:
+        starts = self._header.starts
+        if any(line[start - 1 : start].strip() for start in starts[1:]):
+            problem = "a cell runs into the next column, so this may be a later line of a note"
+            raise self._fault(number, f"{problem}. Export the table as CSV, with quotes")
+        return fixed_cells(line, starts)
+
+    def _check_closing_quotes(self, first: int, lines: list[str], cells: list[str]) -> None:
+        """The parser takes a quote in an unquoted cell for text, which is right for inches."""
+        for cell in cells:
+            if (
+                cell[-1:] == '"'
+                and cell.count('"') % 2
+                and not cell[-2:-1].isdigit()
+                and self._options.dialect != "spark"
+                and '"{}"'.format(cell.replace('"', '""')) not in "".join(lines)
+            ):
+                raise self._quote_fault(first, lines, 'a quote (") closes a cell that none opened')
+
+    def _check_merge(self, first: int, lines: list[str], cells: list[str], key: int) -> None:
+        separator = self._header.separator
+        for column, cell in enumerate(cells):
+            if separator in cell and ("\n" in cell or "\r" in cell):
+                is_prose = not self._header.padded and not _TIGHT[separator].search(cell)
+                if column == key != len(cells) - 1 or (
+                    not is_prose and holds_rows(cells, column, key, separator)
+                ):
+                    problem = 'a quote (") opens a cell that holds other rows'
+                    raise self._quote_fault(first, lines, problem, _TRUST)
+
+    def _count_fault(self, first: int, lines: list[str], count: int, width: int) -> MedrelError:
+        problem = f"the row has {count} cell{'s' * (count != 1)} where the header has {width}"
+        if self._has_quotes and any('\\"' in line for line in lines):
+            return self._quote_fault(first, lines, problem)
+        if count < width and not lines[-1].endswith(("\n", "\r")):
+            return self._fault(first, f"{problem}, and ends the file, which may be cut short")
+        return self._fault(first, f"{problem}. {_QUOTES}")
+
+    def _quote_fault(self, first: int, lines: list[str], problem: str, *more: str) -> MedrelError:
+        if len(lines) > 1:
+            problem += f" (the row runs on to line {first + len(lines) - 1})"
+        is_spark = self._options.dialect != "spark" and any('\\"' in line for line in lines)
+        return self._fault(first, ". ".join([problem, _SPARK if is_spark else _UNQUOTED, *more]))
+
+    def _fault(self, line: int, problem: str) -> MedrelError:
+        return MedrelError(f"{self.name}, line {line}: {problem}.")
+
+
+_TIGHT = {separator: re.compile(rf"[{separator}](?! )") for separator in ",\t;|"}
+"""A separator with no space after it, which prose seldom has."""
+
+
+def _with_doubled_quotes(lines: Iterable[str]) -> Iterator[str]:
+    """Spark's lines as standard CSV. The parser's own `escapechar` would drop other backslashes."""
+    in_quotes = False
+    for line in lines:
+        if in_quotes or '"' in line:
+            line = re.sub(r'\\(["\\])', lambda match: '""' if match[1] == '"' else "\\", line)
+            in_quotes ^= line.count('"') % 2 == 1
+        yield line
+
+
+def _unescaped(cell: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        hexadecimal, octal, letter = escape.groups()
+        if letter:
+            return _POSTGRES_LETTERS.get(letter, letter)
+        return chr(int(hexadecimal, 16) if hexadecimal else int(octal, 8))
+
+    return _POSTGRES_ESCAPE.sub(character, cell)

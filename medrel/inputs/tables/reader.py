@@ -1,70 +1,148 @@
-"""The rows of any export, as notes."""
+"""The rows of any table, as notes."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import islice
 
 from medrel.document import Document
 from medrel.errors import MedrelError
-from medrel.formats.jsonl import from_record
-from medrel.inputs.columns import Columns, ReadOptions
-from medrel.inputs.notes import BadNote, Item, KeptTypes, Source, is_unicode
+from medrel.formats.records import from_record
+from medrel.inputs.columns import (
+    CLEAR_TEXT,
+    Columns,
+    ReadOptions,
+    choose_columns,
+    doubtful_text,
+    present,
+)
+from medrel.inputs.notes import Item, KeptTypes, Source, bad_row, is_unicode
+from medrel.inputs.tables.pieces import joined
+from medrel.inputs.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    place: str
-    """Where it is in its file, such as `line 7`."""
-    cells: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    problem: str | None = None
-    annotations: Mapping[str, Any] | None = None
-    """A record whose entities are to be linked."""
+MAX_ID_CHARACTERS = 1000
+_SAMPLE_ROWS = 50
+_TITLE_WORDS = 8
+_MISSING = frozenset(("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL"))
+"""What R, pandas and spreadsheets write for a patient or a date that is not known."""
+_EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d{1,3})")
 
 
-class Export(Protocol):
-    columns: Columns
-    kept_types: KeptTypes
+def table_source(table: Table, options: ReadOptions) -> Source:
+    """The notes of a table, whose columns are chosen and checked now."""
+    stated = {"person_column": table.person_column, "date_column": table.date_column}
+    for option, name in stated.items():
+        if getattr(options, option) is None and name in table.names:
+            options = replace(options, **{option: name})  # type: ignore[arg-type]
+    columns = choose_columns(table.names, options, table.name)
+    kept = kept_types(columns.kept, table.types(columns))
+    if not options.text_column and not present([columns.text], CLEAR_TEXT):
+        _check_is_no_title(table, columns)
+    if columns.id is None:
+        logger.warning(
+            "%s has no id column (--id_column), so notes are numbered from 1", table.name
+        )
 
-    def rows(self) -> Iterator[Row]:
-        """Every row, from the start of the file."""
+    def rows() -> Iterator[Row]:
+        return joined(table.rows(columns), columns) if columns.line else table.rows(columns)
+
+    def count() -> int | None:
+        with suppress(MedrelError):  # The run stops there too, once it has done the rows before.
+            return sum(1 for _ in rows())
+        return None
+
+    def notes() -> Iterator[Item]:
+        for number, row in enumerate(rows(), 1):
+            yield _to_note(row, number, columns, options)
+
+    described = columns.described(table.name)
+    return Source(notes(), kept, count, False, columns.person, columns.date, described)
 
 
-def export_source(export: Export, name: str, options: ReadOptions) -> Source:
-    if export.columns.id is None:
-        logger.warning("%s has no id column (--id_column), so notes are numbered from 1", name)
+def kept_types(names: Sequence[str], typed: KeptTypes) -> KeptTypes:
+    """The type of each kept column, which is text unless `typed` has another."""
+    if not names:
+        return {}
+    import pyarrow as pa
 
-    def items() -> Iterator[Item]:
-        for number, row in enumerate(export.rows(), 1):
-            yield _to_note(row, number, export.columns, name, options)
-
-    return Source(items(), export.kept_types, lambda: sum(1 for _ in export.rows()))
+    return {name: typed.get(name, pa.string()) for name in names}
 
 
-def _to_note(row: Row, number: int, columns: Columns, name: str, options: ReadOptions) -> Item:
-    typed_id = number if columns.id is None else row.cells.get(columns.id)
-    note_id = str(typed_id) if type(typed_id) in (str, int) and str(typed_id).strip() else None
-    text = row.cells.get(columns.text)
+def _check_is_no_title(table: Table, columns: Columns) -> None:
+    """A column called `note` or `report` may hold only a title, with the text in another."""
+    words: Counter[str] = Counter()
+    sample = []
+    with suppress(MedrelError), closing(table.rows(replace(columns, kept=(*table.names,)))) as rows:
+        sample = list(islice(rows, _SAMPLE_ROWS))
+    for row in sample:
+        words.update({n: len(v.split()) for n, v in row.cells.items() if isinstance(v, str)})
+    own = words[columns.text]
+    for name, count in words.most_common(1):
+        if own <= _TITLE_WORDS * len(sample) and count > max(1.5 * own, 3 * len(sample)):
+            raise doubtful_text([columns.text, name], table.name)
+
+
+def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> Item:
+    place, cells, problem, record = row
+    typed_id = number if columns.id is None else cells.get(columns.id)
+    note_id = str(typed_id).strip() if type(typed_id) in (str, int) else ""
+    text = cells.get(columns.text)
     text = "" if text is None else text
-    kept = {column: row.cells.get(column) for column in columns.kept}
-
-    def bad(problem: str) -> BadNote:
-        subject = "the row" if note_id is None else f"note {note_id}"
-        return BadNote(note_id, f"{name}, {row.place}: {subject} {problem}")
-
-    if row.problem:
-        return bad(row.problem)
-    if note_id is None:
-        return bad(f"has no id in column {columns.id!r}")
+    if not note_id.isalnum() and _is_text(note_id, text):
+        raise MedrelError(
+            f"{place}: column {columns.id} holds text, not an id. If the columns are swapped, "
+            "name them with --id_column and --text_column."
+        )
+    if problem:
+        return bad_row(note_id, place, problem)
+    if not note_id:
+        return bad_row(None, place, f"has no id in column {columns.id!r}")
     if not isinstance(text, str):
-        return bad(f"has a value of type {type(text).__name__}, not text, in {columns.text!r}")
-    if not all(is_unicode(v) for v in (note_id, text, *kept.values()) if isinstance(v, str)):
-        return bad(options.decoding_advice())
-    if row.annotations is None:
-        return Document(note_id, text, meta=kept)
+        kind = type(text).__name__
+        return bad_row(note_id, place, f"has a value of type {kind}, not text, in {columns.text!r}")
+    if not is_unicode(text) or not is_unicode(note_id):
+        return bad_row(note_id, place, options.decoding_advice())
+    if "+" in note_id and _is_rounded(note_id):
+        return bad_row(note_id, place, _rounded(columns.id))
+    meta = {}
+    for name in columns.kept:
+        value = cells.get(name)
+        if isinstance(value, str):
+            if not is_unicode(value):
+                return bad_row(note_id, place, options.decoding_advice())
+            if name in (columns.person, columns.date):
+                value = None if (value := value.strip()) in _MISSING else value
+                if value and name == columns.person and "+" in value and _is_rounded(value):
+                    return bad_row(note_id, place, _rounded(name))
+        meta[name] = value
+    if record is None:
+        return Document(note_id, text, (), (), meta)
     try:
-        return replace(from_record({**row.annotations, "id": note_id, "text": text}), meta=kept)
+        return replace(from_record({**record, "id": note_id, "text": text}), meta=meta)
     except MedrelError as error:
-        return bad(f"has faulty annotations: {error}")
+        return bad_row(note_id, place, f"has faulty annotations: {error}")
+
+
+def _is_text(note_id: str, text: object) -> bool:
+    """Whether an id is a note's text, which outputs and messages would then show."""
+    if len(note_id) > MAX_ID_CHARACTERS or "\n" in note_id:
+        return True
+    return note_id.count(" ") > 1 and len(str(text).split()) == 1 and not str(text).isalpha()
+
+
+def _is_rounded(key: str) -> bool:
+    """Whether a number has lost digits, as in Excel's `1.23457E+11`."""
+    match = _EXPONENT.fullmatch(key)
+    if match is None:
+        return False
+    decimals, exponent = len(match[1] or ""), int(match[2])
+    return exponent >= 15 or (exponent > decimals and "E" in key)
+
+
+def _rounded(column: str | None) -> str:
+    return f"has a number in {column} that has lost its last digits. Export that column as text"
