@@ -84,7 +84,7 @@ def test_the_notes_before_a_fault_are_given_except_the_last(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["Lisinopril,10 mg", "Plan:,stop", "10mg,daily", "and so on, stop", "1.,aspirin"]
+    "line", ["Lisinopril,10 mg", "Plan:,stop", "10mg,daily", "and so on, stop it", "1.,aspirin"]
 )
 @pytest.mark.parametrize("key", ["note_id", "mrn"])
 def test_a_later_line_of_a_note_is_no_row(tmp_path, key, line):

@@ -51,7 +51,10 @@ class ArrowTable(Table):
 
     def _values(self, column: pa.Array, is_key: bool) -> list[Any]:
         kind = _value_type(column.type)
-        column = column if kind == column.type else column.dictionary.take(column.indices)
+        if pa.types.is_dictionary(column.type):
+            # Arrow cannot take from Polars' string views.
+            plain = pa.large_string() if pa.types.is_string_view(kind) else kind
+            column = column.dictionary.cast(plain).take(column.indices)
         if any(test(kind) for test in _EXACT):
             return list(column.to_pylist())
         if isinstance(kind, pa.UuidType):

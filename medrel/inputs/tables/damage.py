@@ -58,7 +58,7 @@ def holds_rows(cells: Sequence[str], column: int, key: int, separator: str) -> b
         if _are_alike(own, other):
             found[number] = other
     others = list(found.values())
-    if needed == 2 and own != "0" and others[:1] == ["1"]:  # A numbered list.
+    if from_left and needed == 2 and own != "0" and others[:1] == ["1"]:  # A numbered list.
         return False
     # Whatever else a cell swallowed, the quote that closes it is in a row.
     return len(found) > 1 or (len(inner) - 1 if from_left else 0) in found

@@ -16,6 +16,7 @@ from medrel.inputs.tables.header import (
     FIRST_LINES,
     MAX_LINE_CHARACTERS,
     RULE,
+    check_is_header,
     find_header,
     fixed_cells,
 )
@@ -54,6 +55,7 @@ class DelimitedTable(Table):
             raise MedrelError(f"{name} is empty: it has no header")
         if any("\0" in cell or not is_unicode(cell) for cell in self.names):
             raise MedrelError(f"{name} {options.decoding_advice()}")
+        check_is_header(self.names, options, name)
         if header.line > 1:
             logger.warning("%s: skipped what is above the header, line %d", name, header.line)
 
@@ -177,7 +179,7 @@ class DelimitedTable(Table):
         for column, cell in enumerate(cells):
             if separator in cell and ("\n" in cell or "\r" in cell):
                 is_prose = not self._header.padded and not _TIGHT[separator].search(cell)
-                if column == key != len(cells) - 1 or (
+                if (column == key and len(cells) > 1) or (
                     not is_prose and holds_rows(cells, column, key, separator)
                 ):
                     problem = 'a quote (") opens a cell that holds other rows'

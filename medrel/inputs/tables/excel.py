@@ -16,7 +16,7 @@ from python_calamine import (
 
 from medrel.errors import MedrelError
 from medrel.inputs.columns import Columns, ReadOptions
-from medrel.inputs.tables.header import FIRST_LINES, header_row
+from medrel.inputs.tables.header import FIRST_LINES, check_is_header, header_row
 from medrel.inputs.tables.table import Opener, Row, Table, number_text
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ def sheets(opener: Opener, name: str, options: ReadOptions) -> list[Table]:
     try:
         with opener() as file, CalamineWorkbook.from_filelike(file) as book:
             titles = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-            filled = [sheet for sheet in map(book.get_sheet_by_name, titles) if sheet.height]
+            read = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+            filled = [sheet for sheet in read if sheet.height]
     except PasswordError:
         raise MedrelError(f"{name} needs a password. Save it without one.") from None
     except CalamineError:
@@ -46,6 +47,8 @@ def sheets(opener: Opener, name: str, options: ReadOptions) -> list[Table]:
     for table in tables:
         if notes and not table.has_notes:
             logger.warning("%s has no column of notes, so it is left out", table.name)
+    if not notes:
+        check_is_header(tables[0].names, options, name)
     return notes or [tables[0]]
 
 

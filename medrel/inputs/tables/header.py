@@ -43,12 +43,21 @@ def header_row(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | Non
             if has_key(names) or present(names, CLEAR_TEXT) or options.text_column:
                 if len(names) > widest_data:
                     return position
-            elif title is None and len(names) > widest and all(map(is_name, names)):
+            elif title is None and len(names) > widest and _could_be_names(names):
                 title = position  # "Notes" may be a title, with the header still to come.
         widest = max(widest, len(names))
         if re.fullmatch(r"\S*\d\S*", names[0]):
             widest_data = max(widest_data, len(names))
     return title
+
+
+def check_is_header(cells: Sequence[str], options: ReadOptions, name: str) -> None:
+    """Refuse a first row of data in which a cell, such as "Note", passes for the text's name."""
+    if options.finds_text(cells) and header_row([cells], options) is None:
+        raise MedrelError(
+            f"{name}: its first row has {len(cells)} cells, which may not be a header. "
+            "Add one, or name the text's column with --text_column."
+        )
 
 
 def find_header(lines: Sequence[str], options: ReadOptions) -> Header:
@@ -100,6 +109,10 @@ def is_table(lines: Sequence[str], options: ReadOptions, name: str) -> bool:
     return is_regular and has_key(names)
 
 
+def _could_be_names(cells: Sequence[str]) -> bool:
+    return all(map(is_name, cells)) or bool(present(cells, ["text"]))
+
+
 def _has_only_names(header: Header) -> bool:
     names = [cell for cell in header.names if cell]
     is_export = has_key(names) or present(names, CLEAR_TEXT)
@@ -111,7 +124,7 @@ def _split(number: int, line: str, below: str, options: ReadOptions) -> Header:
     is_underlined = bool(RULE.fullmatch(below))
     if is_underlined and re.fullmatch(r"-+( +-+)+\s*", below):
         starts = tuple(dashes.start() for dashes in re.finditer("-+", below))
-        return Header(number, fixed_cells(line, starts), " ", False, True, starts)
+        return Header(number, fixed_cells(line, starts), "\t", False, True, starts)
 
     def split(separator: str) -> Header:
         padded = separator in line and line.count(f"{separator} ") == line.count(separator)
