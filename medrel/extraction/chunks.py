@@ -36,7 +36,9 @@ def annotate_chunk(components: Iterable[Component], items: Sequence[Item]) -> li
     results = [_screened(item) if isinstance(item, Document) else item for item in items]
     for component in components:
         notes = {n: item for n, item in enumerate(results) if isinstance(item, Document)}
-        for n, result in zip(notes, _apply(component, list(notes.values())), strict=True):
+        # Longest first, so that no core is left with a long note while the others wait.
+        order = sorted(notes, key=lambda n: -len(notes[n].text))
+        for n, result in zip(order, _apply(component, [notes[n] for n in order]), strict=True):
             results[n] = result
     return results
 

@@ -11,7 +11,7 @@ from medrel.errors import MedrelError, NoteError
 from medrel.extraction.batch import unless_all_fail
 from medrel.extraction.chunks import annotate_chunk, chunks
 from medrel.extraction.destination import Destination
-from medrel.extraction.fit import check_components, check_mentions, joined_schema
+from medrel.extraction.fit import check_components, check_mentions, finds_mentions, joined_schema
 from medrel.extraction.journal import Journal
 from medrel.extraction.language import warn_if_foreign
 from medrel.extraction.models import ModelName, Models, is_for_english
@@ -19,7 +19,7 @@ from medrel.extraction.options import Keywords, ReadKeywords, read_options, spli
 from medrel.extraction.sources import NotesToRead, with_columns
 from medrel.extraction.uncertainty import most_uncertain
 from medrel.files import StrPath
-from medrel.inference.components import MENTIONS, Component
+from medrel.inference.components import Component
 from medrel.inputs.columns import ReadOptions
 from medrel.inputs.notes import BadNote, Item, Source
 from medrel.outputs.writers import format_of
@@ -36,18 +36,19 @@ class Extractor:
     """Finds the mentions in notes, sets their attributes and links them.
 
     Args:
-        components: The steps, in order. Each must find what it needs set by those before it. The
-            first may need mentions, which the notes must then bring.
+        components: The steps, in order. What each needs must be set by one before it, except
+            that the notes may bring the mentions.
 
     Attributes:
         components: As given.
-        needs: What the notes must bring: nothing, or some of mentions, attributes and links.
+        needs_mentions: Whether the notes must bring their mentions.
         schema: The labels that the components give together.
     """
 
     def __init__(self, *components: Component) -> None:
         self.components = components
-        self.needs = check_components(components)
+        check_components(components)
+        self.needs_mentions = not finds_mentions(components[0])
         self.schema = joined_schema(components)
 
     @classmethod
@@ -153,7 +154,7 @@ class Extractor:
     def results(self, source: Source, journal: Journal | None = None) -> Iterator[Item]:
         """`annotate` all of a source, and complain if it does not suit the components."""
         items = source.items
-        if MENTIONS in self.needs:
+        if self.needs_mentions:
             items = check_mentions(items, self.schema)
         return self.annotate(items, journal)
 
@@ -170,7 +171,7 @@ class Extractor:
             yield from annotate(chunk) if journal is None else journal.results(chunk, annotate)
 
     def _to_read(self, notes: Notes, options: ReadOptions) -> NotesToRead:
-        return NotesToRead(notes, options, with_mentions=MENTIONS in self.needs)
+        return NotesToRead(notes, options, self.needs_mentions)
 
 
 def _handled(results: Iterable[Item], on_error: ErrorHandler | None) -> Iterator[Document]:

@@ -14,39 +14,34 @@ from medrel.schema import Schema
 logger = logging.getLogger(__name__)
 
 
-def check_components(components: Sequence[Component]) -> frozenset[str]:
-    """Check that each component can follow those before it. Return what the notes must bring."""
+def check_components(components: Sequence[Component]) -> None:
+    """Check that each component can follow those before it. Notes can bring only mentions."""
     if not components:
         raise MedrelError("an Extractor needs a component. from_pretrained() loads the starter.")
-    needed: set[str] = set()
-    given: set[str] = set()
-    finder = None
+    available = {MENTIONS}
     for number, component in enumerate(components, 1):
         if not isinstance(component, Component):
             raise MedrelError(
                 f"component {number} is a {type(component).__name__}, which lacks schema, needs, "
                 "sets or annotate. To load models by name, use Extractor.from_pretrained()."
             )
-        if MENTIONS in component.sets - component.needs and (needed or given):
+        if missing := component.needs - available:
+            raise MedrelError(
+                f"component {number} needs {_listed(missing)}, which none before it sets"
+            )
+        if number > 1 and finds_mentions(component):
             raise MedrelError(
                 f"component {number} finds new mentions, which would discard the work of those "
                 "before it. Put it first."
             )
-        needed |= component.needs - given
-        if late := needed & (component.sets - component.needs):
-            raise MedrelError(
-                f"component {number} sets {_listed(late)}, which an earlier one needs. Swap them."
-            )
-        if finder is not None and needed:
-            raise MedrelError(
-                f"component {number} needs {_listed(needed)}, which none before it sets"
-            )
-        if MENTIONS in component.sets - component.needs:
-            finder = component
-        elif finder is not None and LINKS in component.sets:
-            _check_types(finder.schema.entity_types, component.schema, "the entity model")
-        given |= component.sets
-    return frozenset(needed)
+        if number > 1 and LINKS in component.sets - available and finds_mentions(components[0]):
+            _check_types(components[0].schema.entity_types, component.schema, "the entity model")
+        available |= component.sets
+
+
+def finds_mentions(component: Component) -> bool:
+    """Whether it works from the text alone, unlike one that only amends the mentions."""
+    return MENTIONS in component.sets - component.needs
 
 
 def joined_schema(components: Sequence[Component]) -> Schema:

@@ -39,9 +39,6 @@ class NotesToRead:
                 "a str given in place of a list of notes must be a path, and this one does not "
                 "exist. For one note's text, call the extractor itself."
             )
-        if not isinstance(notes, str | os.PathLike):  # TEMPORARY
-            yield Source(_items(notes, self.with_mentions))
-            return
         with open_source(notes, self.options, self.with_mentions) as source:
             if source.described:
                 logger.info("%s", printable(source.described))
@@ -69,7 +66,6 @@ class NotesToRead:
         if isinstance(notes, str | os.PathLike):
             is_stream = os.fspath(notes) == STDIN or os.fspath(notes).startswith("/dev/")
             return not is_stream and (os.path.isfile(notes) or os.path.isdir(notes))  # noqa: PTH112, PTH113
-        return False  # TEMPORARY
         return isinstance(notes, list | tuple) or hasattr(notes, "shape")
 
     @contextmanager
@@ -95,17 +91,3 @@ def with_columns(output: Output, source: Source) -> Output:
 
 def _documents(items: Iterator[Item]) -> Iterator[Document]:
     return (item for item in items if isinstance(item, Document))
-
-
-def _items(notes: Any, with_mentions: bool) -> Iterator[Item]:  # TEMPORARY: until inputs has it
-    from medrel.document import check_document
-    from medrel.inputs.notes import BadNote
-
-    for number, note in enumerate(notes, 1):
-        note = note if isinstance(note, Document) else Document(str(number), note)
-        note = replace(note, entities=note.entities if with_mentions else (), relations=())
-        try:
-            check_document(note)
-            yield note
-        except MedrelError as error:
-            yield BadNote(note.id, str(error))

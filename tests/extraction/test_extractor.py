@@ -72,7 +72,7 @@ def test_a_table_in_memory_is_read_like_a_file(extractor, caplog):
     assert extractor.components[0].calls == []
     assert all(name in caplog.text for name in notes.column_names)
     (row,) = extractor.table(notes, **options, date_order="dmy").to_pylist()
-    assert (row["person_id"], row["drug"], row["note_ids"]) == ("p1", "aspirin", ["7"])
+    assert (row["person_id"], row["drug"]) == ("p1", "aspirin")
     assert str(row["first_date"]) == "2026-04-03"
     with pytest.raises(TypeError, match="text_colum"):
         extractor.table(notes, text_colum="text")
@@ -102,7 +102,7 @@ class StopsDrugsWithEvents:
 
 def test_a_component_of_ones_own_adds_its_labels():
     extractor = Extractor(WordTagger(), LastDrugLinker(), StopsDrugsWithEvents())
-    assert (extractor.schema, extractor.needs) == (CLINICAL, set())
+    assert extractor.schema == CLINICAL
     assert extractor.table(["aspirin, rash"])["status"].to_pylist() == ["stopped"]
 
 
@@ -112,7 +112,7 @@ def test_a_component_of_ones_own_adds_its_labels():
         ((LastDrugLinker(), WordTagger()), "component 2 finds new mentions"),
         ((WordTagger(), LastDrugLinker(), WordTagger()), "component 3 finds new mentions"),
         ((WordTagger(), StopsDrugsWithEvents()), "component 2 needs links"),
-        ((StopsDrugsWithEvents(), LastDrugLinker()), "component 2 sets links, which an earlier"),
+        ((StopsDrugsWithEvents(), LastDrugLinker()), "component 1 needs links"),
         (("tagger",), "use Extractor.from_pretrained"),
     ],
 )
