@@ -21,7 +21,10 @@ def open_session(graph: Path) -> Any:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every length.
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    # That fused kernel is slower on a CPU than the two that it replaces.
+    return onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 def usable_cores() -> int:

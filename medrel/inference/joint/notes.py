@@ -104,7 +104,9 @@ class Reading:
 
     @classmethod
     def of(cls, note: PreparedNote, wanted: Flags, window: Callable[[], int]) -> "Reading":
-        positions = np.flatnonzero(wanted)
+        """Read the `wanted` tokens, the rest of their words, and any short gap between them."""
+        words = np.cumsum(~note.inside_word)
+        positions = np.flatnonzero(np.isin(words, words[wanted]))
         short_gaps = np.flatnonzero(((steps := np.diff(positions)) > 1) & (steps <= _SHORTEST_GAP))
         filling = [np.arange(positions[at] + 1, positions[at + 1]) for at in short_gaps]
         positions = np.sort(np.concatenate([positions, *filling]))
