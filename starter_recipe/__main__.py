@@ -2,7 +2,6 @@
 
 import shutil
 from argparse import ArgumentParser
-from dataclasses import replace
 from pathlib import Path
 
 import run_relation
@@ -11,7 +10,6 @@ from medrel.errors import exit_on_error
 from medrel.formats import write_documents
 from medrel.inference.loading import STARTER, STARTER_FOLDER, load_model
 from medrel.models.joint.model import JointModel
-from medrel.schema import CLINICAL
 from medrel.study.resuming import finish_run
 from starter_recipe.mixture import training_and_validation
 from starter_recipe.scores import starter_scores
@@ -36,7 +34,9 @@ def main() -> None:
     with exit_on_error():
         if not (corpus / "train.jsonl").exists():
             vocabulary = args.vocabulary or args.corpora.resolve().with_name("vocabulary")
-            training, validation = training_and_validation(args.corpora, vocabulary, args.scale, SEED)
+            training, validation = training_and_validation(
+                args.corpora, vocabulary, args.scale, SEED
+            )
             write_documents(validation, corpus / "dev.jsonl", "jsonl")
             write_documents(training, corpus / "train.jsonl", "jsonl")
         finish_run(run_relation.main, [*_FLAGS.split(), "--data_dir", str(corpus)], run)
@@ -50,7 +50,9 @@ def package(run: Path, corpora: Path, dest: Path) -> None:
     model.half().save_pretrained(staging)
     scores = starter_scores(load_model(staging, device="cpu"), corpora)
     rows = sorted((v, name, test) for test, found in scores.items() for name, v in found.items())
-    table = markdown_table(["Measure", "Test set", "Score"], ((n, t, f"{v:.3f}") for v, n, t in rows))
+    table = markdown_table(
+        ["Measure", "Test set", "Score"], ((n, t, f"{v:.3f}") for v, n, t in rows)
+    )
     card = card_template("starter_recipe").render(scores=table)
     (staging / "README.md").write_text(card, encoding="utf-8")
     dest.mkdir(parents=True, exist_ok=True)

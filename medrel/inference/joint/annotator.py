@@ -33,6 +33,9 @@ Result = TypeVar("Result")
 
 SCREEN_REACH = 8
 """How many tokens on either side the screen sees."""
+ANCHOR_WEIGHT = 8.0
+"""In training the screen pays this much more for a missed anchor than for a false alarm."""
+_LIKELIER_THAN_NOT = float(np.log(ANCHOR_WEIGHT))
 _SCREEN_TOKENS = 4096
 
 
@@ -87,7 +90,7 @@ class JointAnnotator:
         if not len(note) or given == []:
             return None
         mentions = None if given is None else Mentions.given(note, given, types)
-        reading = Reading.of(note, self._wanted(note, mentions), lambda: self.settings.window)
+        reading = Reading.of(note, self.wanted(note, mentions), lambda: self.settings.window)
         if not len(reading):
             return None
         vectors, tags = self.network.encode(reading)
@@ -115,13 +118,14 @@ class JointAnnotator:
             parts.append(logits[first - seen.start :][:_SCREEN_TOKENS])
         return np.concatenate(parts)
 
-    def _wanted(self, note: PreparedNote, given: Mentions | None) -> Flags:
+    def wanted(self, note: PreparedNote, given: Mentions | None = None) -> Flags:
+        """[tokens]: what the encoder should read."""
         context, threshold = self.settings.context, self.settings.screen_threshold
         if context is not None and given is not None:
             return note.around(given.spans, context)
         if context is None or threshold is None:
             return np.ones(len(note), dtype=np.bool_)
-        return note.around(suspects(self.screen(note), threshold), context)
+        return passages(note, self.screen(note), threshold, context)
 
     def _annotate(self, document: Document) -> Document:
         scores = self.score(document)
@@ -138,6 +142,12 @@ class JointAnnotator:
             entities = tuple(described.get(entity.id, entity) for entity in document.entities)
             document = replace(document, entities=entities)
         return document
+
+
+def passages(note: PreparedNote, logits: Floats, threshold: float, context: Sequence[int]) -> Flags:
+    """[tokens]: the context of each likely anchor, and the bare sentence of each doubtful one."""
+    likely = note.around(suspects(logits, max(threshold, _LIKELIER_THAN_NOT)), context)
+    return likely | note.around(suspects(logits, threshold), (0, 0))
 
 
 def suspects(logits: Floats, threshold: float) -> Indices:

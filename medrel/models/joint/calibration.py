@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 
 from medrel.document import Document
 from medrel.inference.components import ATTRIBUTES, LINKS
-from medrel.inference.joint.annotator import JointAnnotator
+from medrel.inference.joint.annotator import JointAnnotator, passages
 from medrel.inference.joint.decoding import (
     Scores,
     attribute_columns,
@@ -27,27 +27,30 @@ from medrel.text.tokens import Indices
 
 _ANCHORS_TO_FIT = 300
 _MISSED_ANCHORS = 0.002
-"""The share of anchors that may have no suspect token near enough to be read."""
+"""The share of anchors that may go unread."""
+_THRESHOLDS = [half / 2 for half in range(0, -13, -1)]
 _SHARPNESS_PRIOR = 10.0
 
 
 def screen_threshold(annotator: JointAnnotator, documents: Sequence[Document]) -> float | None:
     """The highest threshold that loses almost no anchor. With too few to tell, the present one."""
-    settings, peaks = annotator.settings, []
-    before, after = settings.context or (0, 0)
+    settings, screened = annotator.settings, []
     for document in documents:
         note = PreparedNote.of(document, annotator.tokenizer)
         anchors = [e for e in document.entities if e.type == settings.schema.anchor]
         if anchors and len(note):
-            logits = annotator.screen(note)
-            # Half the context, so that an anchor found through a neighbour has some of its own.
-            peaks += [
-                logits[max(first - after // 2, 0) : last + before // 2].max()
-                for first, last in note.token_spans(anchors).tolist()
-            ]
-    if len(peaks) < _ANCHORS_TO_FIT:
+            screened.append((note, annotator.screen(note), note.token_spans(anchors)[:, 0]))
+    count = sum(len(starts) for *_, starts in screened)
+    if settings.context is None or count < _ANCHORS_TO_FIT:
         return settings.screen_threshold
-    return round(min(float(np.quantile(peaks, _MISSED_ANCHORS)), 0.0), 3)
+    for threshold in _THRESHOLDS:
+        unread = sum(
+            np.sum(~passages(note, logits, threshold, settings.context)[starts])
+            for note, logits, starts in screened
+        )
+        if unread <= _MISSED_ANCHORS * count:
+            return threshold
+    return None
 
 
 def logistic_weights(

@@ -15,7 +15,13 @@ from transformers import AutoModel
 from medrel.document import Document
 from medrel.inference.candidates import Reach, SampledPairs
 from medrel.inference.components import ATTRIBUTES, LINKS
-from medrel.inference.joint.annotator import JointAnnotator, Result, anchor_number, suspects
+from medrel.inference.joint.annotator import (
+    ANCHOR_WEIGHT,
+    JointAnnotator,
+    Result,
+    anchor_number,
+    suspects,
+)
 from medrel.inference.joint.decoding import attribute_columns
 from medrel.inference.joint.mentions import (
     TOKEN_INPUTS,
@@ -47,8 +53,6 @@ from medrel.text.tokens import Flags, Indices, plain_text_backend
 # Fixed divisors give a label the same weight in a sparse example as in a dense one.
 _TOKENS_PER_LOSS, _MENTIONS_PER_LOSS, _PAIRS_PER_LOSS = 256, 56, 100
 _MASKED_SHARE = 0.04
-_ANCHOR_WEIGHT = 8.0
-"""The screen pays more for a missed anchor than for a false alarm."""
 _TRAINING_SCREEN_THRESHOLD = -0.5
 
 
@@ -175,14 +179,14 @@ class JointModel(EncoderModel):
             )
         )
         logits, gold = self.screen(ids, features), self.tensor(places > 0)
-        weights = self.tensor(places != IGNORED) * torch.where(gold, _ANCHOR_WEIGHT, 1.0)
+        weights = self.tensor(places != IGNORED) * torch.where(gold, ANCHOR_WEIGHT, 1.0)
         loss = binary_cross_entropy_with_logits(logits, gold.float(), weights, reduction="sum")
         parts = logits.detach().cpu().split([s.last - s.first for s in stretches])
         alarms = [
             s.first + suspects(part.numpy(), _TRAINING_SCREEN_THRESHOLD)
             for s, part in zip(stretches, parts, strict=True)
         ]
-        return loss / (_ANCHOR_WEIGHT * _TOKENS_PER_LOSS), alarms
+        return loss / (ANCHOR_WEIGHT * _TOKENS_PER_LOSS), alarms
 
     def _sample(self, stretch: Stretch, alarms: Indices, settings: JointSettings) -> _Sample:
         """Windows of random size and hidden words teach the model to read the context."""
