@@ -9,7 +9,7 @@ METALS = _words("calcium copper iron lithium magnesium potassium sodium zinc chr
 """Each is a salt beside another drug, and with an anion a drug of its own."""
 
 SALTS = _words("""
-    acetate acetonide anhydrous axetil benzathine benzoate besilate besylate bisulfate bitartrate
+    acetate acetonide anhydrous axetil benzathine benzoate besilate besylate bisulfate bisulphate bitartrate hexacetonide
     bromide butyrate carbonate chloride cilexetil citrate cypionate decanoate diacetate dihydrate
     dihydrochloride dimeglumine dimesylate dipropionate disodium enanthate erbumine estolate
     ethylsuccinate etexilate fosamil fumarate furoate gluconate hbr hcl hemihydrate hippurate
@@ -19,33 +19,39 @@ SALTS = _words("""
     succinate sulfate tart tartrate tosylate trihydrate tromethamine undecanoate valerate xinafoate
 """)
 
-QUALIFIERS = _words("""
-    cd cr dr ds ec er es ir la lar mr odt sa sr xl xr xt hfa mdi dpi aq otc pf usp
+OF_PRODUCTS = _words("""
+    cd cr dr ds ec er es ir la lar mr odt sa sr xl xr xt hfa mdi dpi aq otc pf usp ss
     extended delayed immediate sustained controlled modified slow prolonged release long short
     rapid fast acting enteric coated buffered chewable dispersible effervescent soluble micronized
-    liposomal pegylated depot viscous plain preservative generic brand
-    low high full half double extra regular maximum max strength dose dosed dosing broad spectrum
-    baby adult adults child children childrens infant infants pediatric paediatric junior jr
-    empiric empirical prophylactic therapeutic maintenance adjuvant neoadjuvant chronic daily prn
-    home over the counter prescription based containing
+    disintegrating gastro resistant liposomal pegylated depot viscous plain preservative generic
+    brand base powder granules injection injections infusion pen pens syringe syringes sprinkles
+    diskus ellipta respimat handihaler flexhaler turbuhaler turbohaler twisthaler accuhaler evohaler
+    inhub aerosphere podhaler respules solostar flexpen flextouch kwikpen autoinjector auto injector
+    soltab aerosol
+""")
+"""Releases, devices and the like, which say nothing of the dose either."""
+
+QUALIFIERS = OF_PRODUCTS | _words("""
+    low high full half double single extra regular standard maximum max strength dose dosed dosing
+    broad spectrum baby adult adults child children childrens infant infants pediatric paediatric
+    junior jr empiric empirical prophylactic therapeutic maintenance adjuvant neoadjuvant chronic
+    daily prn home over the counter prescription based containing compounded isotonic
     oral po iv intravenous im intramuscular sq sc subq subcutaneous sl sublingual topical
     transdermal nasal intranasal inhaled inhalation nebulized nebulised ophthalmic otic eye ear
     rectal vaginal systemic intrathecal epidural injectable pca
     tablet tablets tab tabs capsule capsules cap caps caplet caplets softgel softgels gummy gummies
-    cream ointment gel lotion foam paste shampoo powder patch patches solution suspension syrup
-    elixir liquid drop drops eyedrops spray inhaler inhalers neb nebs nebulizer nebulizers nebuliser
-    injection injections shot shots jab infusion infusions drip gtt bolus flush pump pen pens
-    suppository suppositories enema enemas lozenge lozenges gum film implant iud ring rinse wash
-    mouthwash jelly troche sprinkles kit pack pak dosepak dosepack taper burst
-    diskus ellipta respimat handihaler flexhaler turbuhaler turbohaler twisthaler accuhaler evohaler
-    inhub aerosphere podhaler respules solostar flexpen flextouch kwikpen autoinjector soltab
+    cream ointment gel lotion foam paste shampoo patch patches solution suspension syrup elixir
+    liquid drop drops eyedrops spray inhaler inhalers neb nebs nebulizer nebulizers nebuliser
+    shot shots jab infusions drip gtt bolus boluses flush pump suppository suppositories enema
+    enemas lozenge lozenges gum film implant iud ring rinse wash mouthwash jelly troche
+    kit pack packs pak dosepak dosepack taper burst material media medium concentrate
     drug supplement supplements supplementation replacement treatment treatments regimen
     product products transfusion transfusions extract
     mg mcg g gm ml meq unit units iu u percent
 """)
 
 OF_VACCINES = _words("""
-    vaccine virus live attenuated inactivated conjugate conj polysaccharide acellular recombinant
+    vaccine virus live attenuated inactivated conjugate conjugated conj monovalent reduced component polysaccharide acellular recombinant
     adsorbed seasonal annual trivalent quadrivalent polyvalent valent val v mrna series type
 """)
 

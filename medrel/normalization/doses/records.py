@@ -32,7 +32,7 @@ class Schedule:
     frequency: int
     period: float
     period_unit: str
-    """min, h, d, wk or mo."""
+    """min, h, d, wk, mo or a."""
     frequency_max: int | None = None
     period_max: float | None = None
     when: tuple[str, ...] = ()
@@ -72,3 +72,23 @@ class Prescription:
     route: Route | None = None
     duration: Quantity | None = None
     """How long the course lasts."""
+
+
+ROUTES = {
+    route.name: route
+    for route in (
+        Route("oral", "26643006", 4132161),
+        Route("intravenous", "47625008", 4171047),
+        Route("intramuscular", "78421000", 4302612),
+        Route("subcutaneous", "34206005", 4142048),
+        Route("sublingual", "37839007", 4292110),
+        Route("topical", "6064005", 4263689),
+        Route("transdermal", "45890007", 4262099),
+        Route("respiratory", "447694001", 40486069),
+        Route("nasal", "46713006", 4262914),
+        Route("ophthalmic", "54485002", 4184451),
+        Route("otic", "10547007", 4023156),
+        Route("rectal", "37161004", 4290759),
+        Route("vaginal", "16857009", 4057765),
+    )
+}

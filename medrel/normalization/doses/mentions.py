@@ -1,0 +1,157 @@
+"""Reading a prescription at a drug's mention, in the light of its name and its neighbours."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from medrel.document import Span
+from medrel.normalization.doses.passage import Surroundings
+from medrel.normalization.doses.reading import read_prescription
+from medrel.normalization.doses.records import Prescription
+from medrel.normalization.names import Normalizer
+
+_ROLES = ("strength", "dosage", "frequency", "form", "route", "duration")
+_FURTHEST_LINK = 250  # characters
+_READ_BEFORE, _READ_AFTER = 50, 160
+_NOTHING = Prescription()
+_NAMES = Normalizer()
+
+_DIGIT_SOON = re.compile(r"[^\d.\n]{0,30}\.?\d")
+_REST_OF_WORD = re.compile(  # also the 3 of `D3`, `D-3` and `D 3`
+    r"[^\W\d_]*(?:(?:-?|(?<=\b\w) )\d{1,2}\b(?![.,/]\d|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
+    re.IGNORECASE,
+)
+_DOSE_IN_NAME = re.compile(r"\s\.?\d[\d.,]*\s*(?:mc?g|g|units?|meq|ml)\b", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"\s*[(\[]\s*")
+_END_OF_OTHER_NAME = re.compile(r"[^\d()\[\]\n]{0,20}[)\]]")
+_NUMBER_OF_NEXT_ITEM = re.compile(r"(?<=\s)\d{1,2}[.)]\s+$")
+_TWO_SENTENCES = re.compile(r"(?:.*?(?:[a-z]{3}|\.\w)\.\s+(?=[A-Z][a-z])){2}", re.DOTALL)
+_SENTENCE_END = re.compile(r"\n|[a-z]{3}\.\s|\.\s+[A-Z]")
+_AS_NEEDED_LIST = re.compile(
+    r"(?:^|\n|\.\s)\W*(?:prns?|as[- ]needed)(?: med\w*| orders)?:(?:(?!\n\s*\n)[^:])*$", re.I
+)
+
+# The number on these is a rate or the patch's whole content, even when no `patch` is written.
+_PATCHES = {"fentanyl", "buprenorphine", "clonidine", "estradiol", "scopolamine", "oxybutynin"}
+_DAILY_PATCH = re.compile(r"patch|nitro-?dur|minitran|\btts\b", re.IGNORECASE)
+
+
+def prescription(
+    text: str, drug_span: Span, parts: Mapping[str, Sequence[Span]], drugs: Sequence[Span] = ()
+) -> Prescription:
+    """Read how the drug at `drug_span` is taken.
+
+    `parts` gives the spans linked to the drug by role, and `drugs` the spans of all the note's
+    drug mentions, in order. All are offsets into `text`, the note's clean text. The spans only
+    show where to read, so a wrong edge or a strength labelled as a dosage does no harm.
+    """
+    linked = [span for role in _ROLES for span in parts.get(role, ())]
+    if not linked and not _DIGIT_SOON.match(text, drug_span[1]):
+        return _NOTHING
+    start, end = _name_span(text, *drug_span)
+    place = bisect_left(drugs, (drug_span[0], 0))
+    previous = next((s for s in drugs[max(0, place - 3) : place][::-1] if s[1] <= start), None)
+    later = [span for span in drugs[place : place + 4] if span[0] >= end]
+    name = text[start:end]
+    if later and _is_other_name(text, end, later[0]):
+        end = _end_of_bracket(text, later.pop(0)[1])
+    elif previous and _is_other_name(text, previous[1], (start, end)):
+        return _NOTHING  # In `Lasix (furosemide) 40 mg`, the dose goes with the first name.
+    following = later[0] if later else None
+
+    floor, ceiling = previous[1] if previous else 0, following[0] if following else len(text)
+    # A link that passes another drug is that drug's, or is shared in a way that is not certain.
+    linked = [(a, b) for a, b in linked if a >= floor and a < ceiling]
+    first = min([start, *(a for a, _ in linked)])
+    last = min(ceiling, max([end, *(b for _, b in linked)]))
+    if start - first > _FURTHEST_LINK or last - end > _FURTHEST_LINK:
+        return _NOTHING
+    found = read_prescription(
+        _surroundings(text, (start, end), (first, last), floor, ceiling), _is_combination(name)
+    )
+    if found.schedule and not found.as_needed and _is_in_as_needed_list(text, start):
+        found = replace(_without_daily_dose(found), as_needed=True)
+    if found.amount or found.daily_dose:
+        neighbours = [span for span in (previous, following) if span]
+        if any(_shares_the_dose(text, (start, end), name, span) for span in neighbours):
+            return Prescription(as_needed=found.as_needed, route=found.route)
+        if _is_a_patch(name, found) and (found.amount is None or found.amount.ucum):
+            return replace(_without_daily_dose(found), amount=None)
+    return found
+
+
+def _name_span(text: str, start: int, end: int) -> Span:
+    """A drug's span, mended where it swallows a strength or stops inside a word."""
+    if dose := _DOSE_IN_NAME.search(text, start, end + 12):
+        if dose.start() < end:
+            return start, dose.start()
+    rest = _REST_OF_WORD.match(text, end, end + 30) if text[end - 1 : end].isalpha() else None
+    for _ in range(30):
+        if not (start and text[start - 1].isalpha()):
+            break
+        start -= 1
+    return start, rest.end() if rest else end
+
+
+def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int) -> Surroundings:
+    (start, end), (first, last) = name, linked
+    opening, closing = max(floor, first - _READ_BEFORE), min(ceiling, last + _READ_AFTER)
+    if opening > floor:  # never start inside a word or a number
+        opening = text.find(" ", opening, first) + 1 or first
+    if sentences := _TWO_SENTENCES.match(text, max(end, last - 4), closing):
+        closing = sentences.end()
+    precedes_drug = closing == ceiling < len(text)
+    after = text[end:closing]
+    if precedes_drug:
+        after = _NUMBER_OF_NEXT_ITEM.sub(".", after)
+    # A space keeps the text's start from looking like a line's.
+    before = ("\n" if not opening else "") + text[opening:start]
+    return Surroundings(
+        before, after, len(before) - (start - first), last - end, 0 < floor == opening, precedes_drug
+    )
+
+
+def _is_other_name(text: str, end: int, other: Span) -> bool:
+    """Whether `other` stands alone in brackets that open at `end`."""
+    opens = _OTHER_NAME.fullmatch(text, end, other[0])
+    return bool(opens and _END_OF_OTHER_NAME.match(text, other[1]))
+
+
+def _end_of_bracket(text: str, place: int) -> int:
+    closing = _END_OF_OTHER_NAME.match(text, place)
+    return closing.end() if closing else place
+
+
+def _is_combination(name: str) -> bool:
+    """Whether a drug has several ingredients, or may have."""
+    return len(_NAMES(name).ingredients) != 1
+
+
+def _shares_the_dose(text: str, span: Span, name: str, other: Span) -> bool:
+    """Whether a neighbour is this drug's partner in a combination, or this drug again."""
+    gap = (span[1], other[0]) if other[0] >= span[1] else (other[1], span[0])
+    if gap[1] - gap[0] > _READ_AFTER:
+        return False
+    between = text[gap[0] : gap[1]]
+    if between.strip(" ") in ("/", "-", "+"):
+        return True
+    is_same = text[other[0] : other[1]].lower() == name.lower()
+    return is_same and any(map(str.isdigit, between)) and not _SENTENCE_END.search(between + "X")
+
+
+def _is_in_as_needed_list(text: str, start: int) -> bool:
+    colon = text.rfind(":", max(0, start - 400), start)
+    return colon > 0 and bool(_AS_NEEDED_LIST.search(text[max(0, colon - 30) : start]))
+
+
+def _is_a_patch(name: str, found: Prescription) -> bool:
+    route = found.route.name if found.route else None
+    if route in ("transdermal", "topical") or _DAILY_PATCH.search(name):
+        return True
+    is_worn = found.days_between_doses is not None and route is None
+    return is_worn and not _PATCHES.isdisjoint(_NAMES(name).ingredients)
+
+
+def _without_daily_dose(found: Prescription) -> Prescription:
+    return replace(found, daily_dose=None, daily_dose_max=None, daily_dose_unit=None)

@@ -1,0 +1,126 @@
+"""Grouping a prescription's words into phrases: amounts, timings and what qualifies them."""
+
+import re
+from typing import NamedTuple
+
+from medrel.normalization.doses.words import NUMBER, Word, split_words
+
+_RANGE = "# (?:(?:-|to|or) # )?"
+_MASS = "(?:mg|mcg|g|units|meq|mmol) "
+_VOLUME = "(?:ml|l|tsp|tbsp|oz) "
+_COUNTED = "(?:tablet|capsule|puff|spray|drop|sachet|scoop|vial|suppository|lozenge|gummy|film) "
+_TIME = "(?:min|hour|days?|week|month|year) "
+_EVERY = "(?:daily|nightly|weekly|monthly|yearly) "
+_PER = "(?:/|per) "
+_MEAL = "(?:breakfast|lunch|dinner|(?:morning|noon|evening) meal) "
+_TIME_OF_DAY = "(?:morning|noon|afternoon|evening|night|bedtime|am|pm) "
+_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun) "
+_ROUTE = (
+    "(?:oral|enteral|intravenous|intramuscular|subcutaneous|sublingual|topical|transdermal"
+    "|respiratory|nasal|ophthalmic|otic|rectal|vaginal) "
+)
+
+# Patterns over words, each followed by a space. The first that matches counts.
+_PATTERNS = {
+    # Amounts. An opaque one has no daily total: by weight, a percentage, or of a combination.
+    "old_amount": f"from # (?:{_MASS})?to (?=#)|# (?:{_MASS})?-> (?=#)",
+    "lab": f"{_RANGE}{_MASS}{_PER}(?:dl|l) ",
+    "opaque": (
+        f"{_RANGE}(?:{_MASS}|{_VOLUME}){_PER}(?:kg )+(?:# (?=[/(,.]|every|intra))?"
+        f"(?:{_PER}(?:min|hour|dose) )?|{_RANGE}{_MASS}{_PER}g "
+    ),
+    "percent": f"{_RANGE}% ",
+    "rate": f"{_RANGE}(?:{_MASS}|{_VOLUME})(?:{_PER}|a )(?:min|hour) ",
+    "concentration": f"# {_MASS}(?:{_PER}(?:# )?|in # (?=ml [^.]*# {_VOLUME}))(?:ml|tsp) ",
+    "strength": f"# {_MASS}{_PER}(?:{_COUNTED}|respiratory |dose )",
+    "duration": (
+        f"(?:for|x|times) (?:a total of |the |_ |\\? (?=#))?(?:{_RANGE}|a )(?:more |- )?{_TIME}"
+        f"(?!(?:a|per|/|each|every|on|of) (?:{_TIME}|[,.]|and|then|#))"
+        f"|(?:for|x) # / # "
+    ),
+    "ratio": f"# (?:{_MASS})?(?:/ # (?:{_MASS})?)+(?!{_TIME})",
+    "dilution": f"(?:in|with) {_RANGE}{_VOLUME}(?:of )?(?:food |liquid |\\? )?",
+    "mass": f"# {_MASS}(?:-|to|or) # {_MASS}|{_RANGE}(?:- |_ (?=units))?{_MASS}",
+    "volume": f"# {_VOLUME}(?:-|to|or) # {_VOLUME}|{_RANGE}{_VOLUME}",
+    # Timings.
+    "aside": (
+        f"{_RANGE}(?:min|hour) (?:before|after) (?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
+        f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
+        f"|units - # |{_TIME}ago |# {_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
+    ),
+    "times": (
+        f"(?:(?:{_RANGE}|(?:once|twice) (?:-|to|or) # )(?:times|x) "
+        f"|(?:once (?:-|to|or) )?(?:once|twice|thrice) )(?:- )?"
+        f"(?:{_EVERY}|(?:(?:a|per|/|each|every|in a) )?(?:day|night|week|month|year) )"
+        f"|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
+    ),
+    "interval": (
+        f"(?:once )?(?:every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )weekly )"
+        f"|every # hour (?:-|to) # hour |(?:on )?other days |every (?:other|third) {_TIME_OF_DAY}"
+        f"|every {_RANGE}(?=[,.)]|prn|as|for|x|$))|{_RANGE}(?:- )?hourly |(?:hourly|weekly|monthly|yearly) "
+        f"|(?:a|per|/|each) (?:week|month|year) "
+    ),
+    "daily": "daily |(?:a|per|/|each) day ",
+    "divided": "(?:in )?(?:# )?(?:\\? )?divided (?:in |_ )?(?:# (?=dose))?(?:dose )?",
+    "meals": "(?:before|after|with|at) (?:(?:each|every) meal|meals) ",
+    "time": (
+        f"(?:once )?(?:(?:(?:before|after|with|at) (?:the |_ )?|every |each )?{_MEAL}"
+        f"|(?:(?:in|at|every|each|before|a|per) (?:the )?){_TIME_OF_DAY}(?:times )?|nightly )"
+        f"|(?:at )?# (?:am|pm) "
+    ),
+    "bare_time": _TIME_OF_DAY,
+    "weekdays": f"(?:on )?(?:every |each )?{_WEEKDAY}(?:(?:[,/-] )?(?:and )?(?:every )?{_WEEKDAY})*",
+    "prn": "prn |(?:as|if|as and if) needed ",
+    "doses": "(?:for |x |times )?(?:a total of )?# dose ",
+    "single": "once |stat |(?:x|times) # (?![a-z])|# times (?![a-z])",
+    # The rest.
+    "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
+    "varies": "of (?:the|each|every|a) (?:week|month) (?!of)",
+    "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
+    "route": f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) |sub (?:- )?every (?!#))|g - enteral ",
+    "form": f"{_COUNTED}|(?:patch|cream|inhaler|liquid) ",
+    "up_to": "up to |upto ",
+    "limit": "limit |not more than ",
+    "stray": f"{_TIME}|{_MASS}|{_VOLUME}|(?:every|other|third|times|x|twice|thrice|kg|%|off) ",
+    "word": r"\S+ ",
+}
+_PHRASE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
+
+AMOUNTS = {
+    *("opaque", "percent", "rate", "concentration", "strength", "ratio", "mass", "volume", "count")
+}
+TIMINGS = {"times", "interval", "daily", "meals", "time", "bare_time", "weekdays"}
+
+
+class Phrase(NamedTuple):
+    """Some words with one meaning."""
+
+    kind: str
+    """A key of the patterns, or for any other single word, that word."""
+    words: list[Word]
+    text: str
+    """Its words, each followed by a space, with `#` for a number."""
+
+    @property
+    def numbers(self) -> list[float]:
+        return [word.value for word in self.words if word.name == NUMBER]
+
+    @property
+    def start(self) -> int:
+        return self.words[0].start
+
+    @property
+    def end(self) -> int:
+        return self.words[-1].end
+
+
+def split_phrases(text: str) -> list[Phrase]:
+    words = split_words(text)
+    phrases, place = [], 0
+    for match in _PHRASE.finditer("".join([word.name + " " for word in words])):
+        kind, matched = match.lastgroup or "", match[0]
+        size = matched.count(" ")
+        kind = matched[:-1] if kind == "word" else kind
+        phrases.append(Phrase(kind, words[place : place + size], matched))
+        place += size
+    return phrases
