@@ -10,7 +10,7 @@ from annotated import write_files
 from transformers import AutoTokenizer
 
 from benchmarks.synthetic import generate_corpus
-from data_builders import choose_reach, load_corpus, load_pairs
+from data_builders import choose_reach, load_corpus, load_pairs, tokenization, tokenized_notes
 from data_builders.__main__ import main
 from data_builders.brat import BratBuilder
 from data_builders.made import MadeBuilder
@@ -262,6 +262,20 @@ class TestPairs:
         assert (made["adverse"], made["reason"], made["do"]) == (512, 512, 182)
         assert (n2c2["ADE-Drug"], n2c2["Reason-Drug"], n2c2["Form-Drug"]) == (100, 100, 70)
 
+    def test_training_notes_are_cleaned_and_tokenized_once(self, tmp_path, tokenizer, monkeypatch):
+        marked = replace(note("a"), text=note("a").text.replace(" a ", "\fa "))
+        corpus = load_corpus("brat", brat(tmp_path, train=[marked], dev=notes("v")), None)
+        seen, tokenize = [], tokenization.tokenize_notes
+        monkeypatch.setattr(
+            tokenization,
+            "tokenize_notes",
+            lambda notes, t: seen.extend(notes) or tokenize(notes, t),
+        )
+        rows(corpus, tokenizer)
+        (tokenized,) = tokenized_notes(corpus, tokenizer)
+        assert [document.id for document in seen] == ["a", "v"]
+        assert tokenized.document.text.startswith("zorvex\na rash")
+
     def test_a_row_is_a_tagged_span(self, tmp_path, tokenizer):
         corpus = load_corpus("brat", brat(tmp_path, train=notes("a")), None)
         pairs = load_pairs(corpus, tokenizer, {"ADE-Drug": 50}, 0, ["train_edge"])
@@ -404,6 +418,36 @@ class TestBuiltDatasets:
         assert not any(rows(corpus, tokenizer).values())
         assert (len(list(out.rglob("*.parquet"))), list(out.glob("*.png"))) == (2, [])
         assert datasets.load_dataset(str(out), cache_dir=tmp_path / "c").num_rows == sizes(corpus)
+
+    @pytest.mark.parametrize("relation", ["ADE-Drug", None])
+    def test_jsonl_keeps_its_attributes_and_meta(self, build, tmp_path, relation):
+        metas = [{"person_id": 12, "text": "µ", "tags": ["a"]}, {"person_id": "x9"}, {}]
+        originals = [
+            replace(
+                d,
+                entities=(replace(d.entities[0], attributes={"status": d.id}), *d.entities[1:]),
+                meta=meta,
+            )
+            for d, meta in zip(notes("abc", relation=relation), metas, strict=True)
+        ]
+        write_documents(originals, tmp_path / "notes.jsonl", "jsonl")
+        build("jsonl", "--data_dir", tmp_path / "notes.jsonl", "--output_dir", tmp_path / "out")
+        stored = load_corpus(str(tmp_path / "out"), None, None)
+        assert sorted(sum(stored.notes.values(), []), key=lambda d: d.id) == originals  # noqa: RUF017
+        assert stored.schema.attributes[0].values == ("a", "b", "c")
+        assert "x9" not in (tmp_path / "out/README.md").read_text()
+
+    def test_format_1_pairs_are_rebuilt_where_cleaning_changes_a_note(self, build, tmp_path):
+        for text, is_kept in ((" a ", True), ("\fa ", False)):
+            marked = replace(note("a"), text=note("a").text.replace(" a ", text))
+            write_documents([marked], tmp_path / "a.jsonl", "jsonl")
+            build("jsonl", "--data_dir", tmp_path / "a.jsonl", "--output_dir", tmp_path / "out")
+            manifest = tmp_path / "out" / MANIFEST
+            manifest.write_text(
+                json.dumps(json.loads(manifest.read_text()) | {"format_version": 1})
+            )
+            stored = load_corpus(str(tmp_path / "out"), None, None).stored
+            assert bool(stored.tokenizer_digest) == is_kept
 
     def test_type_names_stay_text_in_the_card(self, build, tmp_path):
         folder = brat(tmp_path / "files", train=notes("a", relation="<b>|[x]"))

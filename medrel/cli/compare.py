@@ -12,6 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("a", type=Path, metavar="A", help="the baseline's predictions")
     parser.add_argument("b", type=Path, metavar="B", help="the other system's predictions")
     parser.add_argument("--entities", action="store_true", help="compare entities, not relations")
+    parser.add_argument(
+        "--only_gold", action="store_true", help="leave out predicted notes that have no gold"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the bootstrap (default: 0)")
     parser.add_argument("--json", action="store_true", help="print JSON, not a table")
 
@@ -24,7 +27,7 @@ def run(args: Namespace) -> int:
     if args.seed < 0:
         raise MedrelError("--seed must not be negative.")
     gold = read_gold(args.gold)
-    a, b = (read_predictions(path, gold) for path in (args.a, args.b))
+    a, b = (read_predictions(path, gold, args.only_gold) for path in (args.a, args.b))
     comparison = compare(gold, a, b, args.seed, "entities" if args.entities else "relations")
     if args.json:
         print(json.dumps(comparison.to_dict(), indent=2))

@@ -7,11 +7,15 @@ from medrel.document import Document, Span, check_document
 
 
 class Word(NamedTuple):
+    """One word of a mention, with the mention's type."""
+
     type: str
     span: Span
 
 
 class Mention(NamedTuple):
+    """An entity, with the forms of its spans that the rules compare."""
+
     type: str
     spans: tuple[Span, ...]
     joined: tuple[Span, ...]
@@ -21,9 +25,12 @@ class Mention(NamedTuple):
     attributes: tuple[tuple[str, str], ...] = ()
     """Names and values."""
     score: float | None = None
+    attribute_scores: tuple[tuple[str, float], ...] = ()
 
 
 class Link(NamedTuple):
+    """A relation, with its mentions in place of their ids."""
+
     type: str
     head: Mention
     tail: Mention
@@ -47,11 +54,12 @@ def items_of(document: Document) -> Items:
     mentions = [
         Mention(
             e.type,
-            e.spans,
+            tuple((start, end) for start, end in e.spans),
             _joined(text, e.spans),
             tuple(_words(text, e.spans)),
             tuple(e.attributes.items()),
             e.score,
+            tuple(e.attribute_scores.items()),
         )
         for e in document.entities
     ]

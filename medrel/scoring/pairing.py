@@ -54,8 +54,13 @@ def pair_documents(
         yield note.id, expected, found
 
 
-def with_gold(predicted: Iterable[Document], gold: Iterable[Document]) -> Iterator[Document]:
-    """The predictions for notes that have gold. The others are counted in a warning."""
+def with_gold(
+    predicted: Iterable[Document], gold: Iterable[Document], unread: Iterable[str] = ()
+) -> Iterator[Document]:
+    """The predictions for notes that have gold. The others are counted in a warning.
+
+    `unread` has, once `predicted` is exhausted, the ids of others that a reader passed over.
+    """
     ids = {document.id: None for document in gold}
     others: dict[str, None] = {}
     kept = 0
@@ -65,6 +70,7 @@ def with_gold(predicted: Iterable[Document], gold: Iterable[Document]) -> Iterat
             yield document
         else:
             others[document.id] = None
+    others.update(dict.fromkeys(unread))
     if others and not kept:
         raise MedrelError(
             f"no predicted note has gold (predicted: {_some(others)}; gold: {_some(ids)})."

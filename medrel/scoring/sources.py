@@ -7,6 +7,7 @@ from pathlib import Path
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats import read_documents
+from medrel.scoring.pairing import with_gold
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +21,24 @@ def read_gold(path: Path) -> list[Document]:
     return gold
 
 
-def read_predictions(path: Path, gold: Sequence[Document]) -> Iterator[Document]:
-    """Annotation files without notes take the gold text. An empty folder predicts nothing."""
+def read_predictions(
+    path: Path, gold: Sequence[Document], only_gold: bool = False
+) -> Iterator[Document]:
+    """Read predictions, with `only_gold` just those for gold notes.
+
+    Annotation files without notes take the gold text. An empty folder predicts nothing.
+    """
     if path.is_dir() and not any(path.iterdir()):
         return iter(())
-    return read_documents(path, texts={document.id: document.text for document in gold})
+    texts = {document.id: document.text for document in gold}
+    if not only_gold:
+        return read_documents(path, texts=texts)
+    unread: list[str] = []
+
+    def pass_over(note_id: str, problem: str) -> None:
+        """Without gold, a bare annotation file has no text."""
+        if note_id in texts:
+            raise MedrelError(problem)
+        unread.append(note_id)
+
+    return with_gold(read_documents(path, texts=texts, on_bad_note=pass_over), gold, unread)
