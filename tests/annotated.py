@@ -73,7 +73,7 @@ STUDIO_NOTES = [
     Document("no findings", "Seen today.", meta=dict.fromkeys(STUDIO_NOTE.meta)),
 ]
 STUDIO_ORIGIN = Origin(CLINICAL, person_column="person_id")
-"""With `STUDIO_NOTES`, what went into a real Label Studio for formats/label_studio_export.json."""
+"""With `STUDIO_NOTES`, what went into a real Label Studio for its export in formats/."""
 
 
 def seeded(examples):
@@ -98,7 +98,7 @@ def content_of(document):
     number = {entity.id: n for n, entity in enumerate(document.entities)}
     return (
         document.text,
-        [(e.type, e.spans, e.mismatched) for e in document.entities],
+        [(e.type, e.spans, e.mismatched, dict(e.attributes)) for e in document.entities],
         [(r.type, number[r.head], number[r.tail], r.reversed) for r in document.relations],
     )
 
@@ -118,9 +118,21 @@ def documents(draw, texts=awkward_text, ids=note_ids):
     span = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True)
     spans = st.lists(span.map(lambda ends: tuple(sorted(ends))), min_size=1, max_size=4)
     types = st.sampled_from(["Drug", "ADE", "Drug_By Patient"])
+    attributes = st.dictionaries(
+        st.sampled_from(["status", "type", "label", "drug id", "medrel:score", "é<"]),
+        st.sampled_from(["true", "not taken", "a|b, c", "ü&"]),
+        max_size=2,
+    )
     prefix = draw(st.sampled_from(["T", "", "a b\n"]))
     entities = tuple(
-        Entity(f"{prefix}{n}", draw(types), tuple(draw(spans)), mismatched=draw(st.booleans()))
+        Entity(
+            f"{prefix}{n}",
+            draw(types),
+            tuple(draw(spans)),
+            None,
+            draw(st.booleans()),
+            draw(attributes),
+        )
         for n in range(draw(st.integers(0, 4)))
     )
     relations = ()

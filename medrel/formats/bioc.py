@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, Json
+from pydantic import AliasChoices, Field, Json
 
 from medrel.document import MAX_NOTE_CHARACTERS, Document
 from medrel.errors import MedrelError
@@ -19,12 +19,12 @@ from medrel.formats.offsets import Counting, countings
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles, beginning
-from medrel.formats.validation import Offset, Text, plain_meta, validate
+from medrel.formats.validation import Offset, Shape, Text, plain_meta, validate
 
 _JSON_HEADER = '{"source": "medrel", "date": "", "key": "", "infons": {}, "documents": [\n'
 
 
-class _Originals(BaseModel):
+class _Originals(Shape):
     """What XML or an infon cannot hold, which medrel keeps in a document's infons as JSON."""
 
     id: Json[Text] | None = Field(None, alias="medrel:id")
@@ -32,7 +32,7 @@ class _Originals(BaseModel):
     meta: Json[dict[str, Any]] | None = Field(None, alias="medrel:meta")
 
 
-class _Collection(BaseModel):
+class _Collection(Shape):
     documents: list[Any] = Field(validation_alias=AliasChoices("documents", "PubTator3"))
 
 

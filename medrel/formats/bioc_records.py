@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from medrel.document import Document, Entity, Relation, Span
 from medrel.formats.assembly import Link, Mention
@@ -12,7 +12,7 @@ from medrel.formats.bioc_xml import ILLEGAL
 from medrel.formats.inception import with_labels
 from medrel.formats.offsets import agrees, countings
 from medrel.formats.report import Report
-from medrel.formats.validation import Id, Label, Offset, Score, Text, validate
+from medrel.formats.validation import Id, Label, Offset, Score, Shape, Text, validate
 from medrel.schema import MADE
 
 MADE_ROLES = ("annotation 1", "annotation 2")
@@ -29,11 +29,13 @@ _NOT_ATTRIBUTES = re.compile(
 _ATTRIBUTE, _ATTRIBUTE_SCORE = "medrel:attribute:", "medrel:score:"
 
 
-class _Part(BaseModel):
-    infons: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})] = {}
+class _Part(Shape):
+    infons: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})] = Field(
+        default_factory=dict
+    )
 
 
-class _Location(BaseModel):
+class _Location(Shape):
     offset: Offset
     length: Offset
 
@@ -48,7 +50,7 @@ class _Annotation(_Part):
         return tuple((start, start + length) for start, length in starts)
 
 
-class _Node(BaseModel):
+class _Node(Shape):
     refid: Id
     role: str | None = None
 
@@ -84,7 +86,7 @@ class BiocDocument(_Annotated):
         yield 0, self
 
 
-class _Infons(BaseModel):
+class _Infons(Shape):
     type: Label | None = None
     score: Score | None = Field(None, alias="medrel:score")
     mismatched: bool = Field(False, alias="medrel:mismatched")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from medrel.document import Document, Entity, Relation, Span
 from medrel.errors import MedrelError
@@ -20,7 +20,7 @@ from medrel.formats.inception import with_labels
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles, file_name
-from medrel.formats.validation import Label, Offset, parse_json, validate
+from medrel.formats.validation import Label, Offset, Shape, parse_json, validate
 
 # An id ends at a tab. A numbered one may end at a space, which editors make of tabs.
 _LINE = re.compile(r" *([TREAMN#*][^\s]*(?= *\t)|[TREAMN#]\d+(?= )|\*(?= ))\s+(.*)")
@@ -37,13 +37,13 @@ _BREAKS_A_LINE = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 _N2C2_FRAGMENTS = 3  # its scorer misreads a mention with more
 
 
-class _Comment(BaseModel):
+class _Comment(Shape):
     """What brat has no field for, which medrel keeps in a comment."""
 
     type: Label | None = None
     spans: tuple[tuple[Offset, Offset], ...] = ()
     mismatched: bool = False
-    attributes: dict[Label, Label] = {}
+    attributes: dict[Label, Label] = Field(default_factory=dict)
     """Those whose names or values had to be respelt."""
 
 
@@ -179,11 +179,13 @@ def _resolved(
 
     def between_triggers(relation: Relation) -> Relation:
         head, tail = (found.triggers.get(name, name) for name in (relation.head, relation.tail))
-        return replace(relation, head=head, tail=tail)
+        return Relation(relation.type, head, tail, reversed=relation.reversed)
 
     mentions = []
     for mention in found.mentions:
-        e = replace(mention.entity, attributes=attributes.get(mention.entity.id, {}))
+        e = mention.entity
+        if e.id in attributes:
+            e = replace(e, attributes=attributes[e.id])
         if comment := found.comments.get(e.id):
             # A mention that was edited since the comment was written keeps the edit.
             names = {brat_name(name): name for name in comment.attributes}
@@ -195,7 +197,7 @@ def _resolved(
                 mismatched=comment.mismatched,
                 attributes={names.get(n, n): values.get(v, v) for n, v in e.attributes.items()},
             )
-        mentions.append(replace(mention, entity=e))
+        mentions.append(Mention(e, mention.quote))
     links = []
     for link in found.links:
         relation = replace(

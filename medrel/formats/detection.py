@@ -93,7 +93,8 @@ def _format_of_records(file: Path) -> Format | None:
     for record in islice(_first_records(file), _RECORDS_TRIED):
         entities = record.get("entities")
         first = entities[0] if isinstance(entities, list) and entities else None
-        if is_stamp(record.get(OWN_KEY)) or (isinstance(first, dict) and "spans" in first):
+        is_stamped = entities is not None and is_stamp(record.get(OWN_KEY))
+        if is_stamped or (isinstance(first, dict) and "spans" in first):
             return "jsonl"
         if entities == [] and "id" in record and "_input_hash" not in record:
             fallback = "jsonl"  # Its other keys may be `meta` in any shape.

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, BeforeValidator, Field
 
 from medrel.document import Document, Entity, Relation, Span
 from medrel.formats.assembly import UNLABELLED, Link, Mention, assemble
 from medrel.formats.json_lines import read_objects_or_array
 from medrel.formats.offsets import Counting
 from medrel.formats.source import SourceFiles
-from medrel.formats.validation import Id, Label, Offset, Text, plain_meta, validate
+from medrel.formats.validation import Id, Label, Offset, Shape, Text, plain_meta, validate
 
 _SPAN_KEYS = ("entities", "label", "labels", "annotations")
 _OWN_KEYS = {"id", "text", "data", "relations", "Comments", "meta", *_SPAN_KEYS}
@@ -25,21 +25,21 @@ def _named(span: Any) -> Any:
     )
 
 
-class _Span(BaseModel):
+class _Span(Shape):
     id: Id = ""
     label: Label
     start_offset: Offset
     end_offset: Offset
 
 
-class _Relation(BaseModel):
+class _Relation(Shape):
     id: Id = "without an id"
     from_id: Id
     to_id: Id
     type: Label | None = None
 
 
-class _Example(BaseModel):
+class _Example(Shape):
     id: Id | None = None
     text: Text = Field(validation_alias=AliasChoices("text", "data"))
     spans: list[Annotated[_Span, BeforeValidator(_named)]] | None = Field(

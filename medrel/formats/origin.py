@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, Field
 
 from medrel.document import Document
 from medrel.files import check_format_version
-from medrel.formats.validation import Text, validate
+from medrel.formats.validation import Shape, Text, validate
 from medrel.schema import BUILT_IN, Schema
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def _built_in(schema: Any) -> Any:
     return schema
 
 
-class _Stamp(BaseModel):
+class _Stamp(Shape):
     labels: Annotated[str | Schema | None, AfterValidator(_built_in)] = Field(None, alias="schema")
     kept: dict[Text, str | None] | None = None
     person_column: Text | None = None
     date_column: Text | None = None
 
 
-class _Renamed(BaseModel):
+class _Renamed(Shape):
     renamed: dict[Text, Text | None] | None = None
 
 

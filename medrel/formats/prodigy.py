@@ -7,19 +7,19 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from medrel.document import Document, Entity, Relation
 from medrel.errors import MedrelError
 from medrel.formats.assembly import UNLABELLED, Link, Mention, assemble
 from medrel.formats.json_lines import read_objects_or_array
 from medrel.formats.source import SourceFiles
-from medrel.formats.validation import Id, Label, Offset, Text, plain_meta, validate
+from medrel.formats.validation import Id, Label, Offset, Shape, Text, plain_meta, validate
 
 _OWN_KEYS = {"id", "text", "tokens", "spans", "relations", "answer", "meta", "config", "versions"}
 
 
-class _Place(BaseModel):
+class _Place(Shape):
     start: Offset
     end: Offset
     label: Label | None = None
@@ -30,13 +30,13 @@ class _Span(_Place):
     answer: str = "accept"
 
 
-class _Relation(BaseModel):
+class _Relation(Shape):
     head_span: _Place
     child_span: _Place
     label: Text | None = None
 
 
-class _Example(BaseModel):
+class _Example(Shape):
     id: Id | None = None
     input_hash: Id | None = Field(None, alias="_input_hash")
     view: str | None = Field(None, alias="_view_id")

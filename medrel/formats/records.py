@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model
 
 from medrel.document import Document, Entity, Relation, check_document
 from medrel.formats.origin import OWN_KEY, Origin, is_stamp, meta_keys, restored_meta, stamp
-from medrel.formats.validation import Id, Label, Offset, Score, Text, plain_meta, validate
+from medrel.formats.validation import Id, Label, Offset, Score, Shape, Text, plain_meta, validate
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -81,13 +81,13 @@ def _model(name: str, kinds: Mapping[str, _Kind]) -> Any:
         field: (kind.checked | None, None) if kind.is_optional else (kind.checked, ...)
         for field, kind in kinds.items()
     }
-    return create_model(name, **fields)
+    return create_model(name, __base__=Shape, **fields)
 
 
 _Entity, _Relation = _model("Entity", _ENTITY), _model("Relation", _RELATION)
 
 
-class _Record(BaseModel):
+class _Record(Shape):
     id: Id
     text: Text
     entities: list[_Entity] | None = None  # type: ignore[valid-type]
@@ -195,5 +195,5 @@ def _all_fields(
     return [{name: cell(getattr(item, name), kind) for name, kind in wanted} for item in items]
 
 
-def _given(stated: BaseModel) -> dict[str, Any]:
+def _given(stated: Shape) -> dict[str, Any]:
     return {name: value for name, value in vars(stated).items() if value is not None}

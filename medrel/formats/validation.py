@@ -11,6 +11,10 @@ from medrel.errors import MedrelError
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class Shape(BaseModel, defer_build=True):
+    """What some input must look like. Its checks are built on first use, to keep start-up short."""
+
+
 def _encodable(text: str) -> str:
     try:
         text.encode()

@@ -9,13 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from annotated import ANN, MADE_XML, NOTE, TEXT, seeded, write_files
+from annotated import ANN, MADE_XML, NOTE, STUDIO_NOTE, TEXT, seeded, write_files
 from hypothesis import given
 from hypothesis import strategies as st
 
 from medrel import MedrelError
-from medrel.formats import archives, read_documents, write_documents
+from medrel.formats import FORMATS, Origin, archives, read_documents, read_origin, write_documents
+from medrel.schema import Schema
 
+TOOLS = Path(__file__).parent / "files"
 FILES = {"set/n1.txt": TEXT, "set/n1.ann": ANN}
 SPLICES = [b"", b"\n", b"\t", b" ", b"0", b"-1", b"99", b"9" * 5000, b"\xff", b"\0", b'"', b"T1"]
 SPLICES += [b"<", b"&a;", b"<passage/>", b"<text>", b";", b"null", b"\\ud800", b"\xef\xbb\xbf"]
@@ -44,7 +46,9 @@ def tarred(files, mode="w", **attributes):
 
 def written(name, format):
     with tempfile.TemporaryDirectory() as folder:
-        write_documents([NOTE], Path(folder, name), format)
+        write_documents(
+            [STUDIO_NOTE], Path(folder, name), format, origin=Origin(Schema.infer([STUDIO_NOTE]))
+        )
         return Path(folder, name).read_bytes()
 
 
@@ -64,17 +68,27 @@ def check_reading(name, content):
             assert all(e.spans for e in note.entities)
             assert all(0 <= a < b <= len(note.text) for e in note.entities for a, b in e.spans)
             assert all(r.head in ids and r.tail in ids for r in note.relations)
-        for format in ("brat", "made", "bioc", "jsonl") if notes else ():
+        with suppress(MedrelError):
+            read_origin(folder / name)
+        for format in FORMATS if notes else ():
             write_documents(notes, folder / format, format)
             assert len(list(read_documents(folder / format))) == len(notes)
 
 
 SAMPLES = {
-    "n1.ann": ANN.encode() + b'E1\tDrug:T1\n#1\tAnnotatorNotes T3\tmedrel {"spans": [[22, 31]]}\n',
+    "n1.ann": ANN.encode()
+    + b"E1\tDrug:T1 X:T2\nA1\tstatus E1 past\n"
+    + b'#1\tAnnotatorNotes T3\tmedrel {"spans": [[22, 31]]}\n',
     "annotations/1_9.bioc.xml": MADE_XML.encode(),
     "c.xml": written("c.xml", "bioc"),
     "c.json": written("c.json", "bioc"),
     "c.jsonl": written("c.jsonl", "jsonl"),
+    "studio.json": json.dumps(
+        json.loads((TOOLS / "label-studio-export.json").read_text())[:1]
+    ).encode(),
+    "doccano.jsonl": (TOOLS / "doccano-relations/all.jsonl").read_bytes(),
+    "prodigy.jsonl": (TOOLS / "prodigy-jsonl/db-out.jsonl").read_bytes(),
+    "inception.xml": (TOOLS / "inception-bioc-labels/note.xml").read_bytes(),
     "c.zip": zipped(FILES),
     "c.tar": tarred(FILES)[:2560],
     "c.tar.xz": tarred(FILES, "w:xz"),
@@ -82,7 +96,7 @@ SAMPLES = {
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@seeded(40)
+@seeded(30)
 @given(st.randoms(use_true_random=True))
 def test_damaged_files(name, random):
     content = SAMPLES[name]
@@ -92,8 +106,8 @@ def test_damaged_files(name, random):
     check_reading(name, content)
 
 
-@pytest.mark.parametrize("name", ["c.json", "c.jsonl"])
-@seeded(100)
+@pytest.mark.parametrize("name", [name for name in SAMPLES if ".json" in name])
+@seeded(60)
 @given(st.randoms(use_true_random=True))
 def test_json_of_the_wrong_shape(name, random):
     def places(value):

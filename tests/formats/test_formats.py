@@ -289,8 +289,8 @@ def test_errors_say_where_and_what_without_note_text(tmp_path, files, message):
     ("folder", "entities", "relations"),
     [
         ("brat_events", 965, 670),
-        ("bionlp_a1_a2", 401, 24),
-        ("brat_tutorials", 119, 8),
+        ("bionlp_a1_a2", 401, 203),
+        ("brat_tutorials", 119, 60),
         ("bioc_examples", 10, 4),
         ("bioc_cdr", 9773, 0),
     ],

@@ -3,13 +3,13 @@ from dataclasses import fields, replace
 
 import pyarrow as pa
 import pytest
+from annotated import NOTE, TEXT
 
 from medrel import Document, Entity, MedrelError, Relation
 from medrel.formats import Origin, read_documents, read_origin, write_documents
 from medrel.formats.json_lines import json_lines
 from medrel.formats.records import arrow_schema, from_record, to_record, to_row
 from medrel.schema import CLINICAL, MADE, Schema
-from tests.annotated import NOTE, TEXT
 
 FULL = Document(
     "n1",

@@ -45,6 +45,8 @@ def labelling_config(schema: Schema) -> str:
             choices.set("whenLabelValue", ",".join(attribute.entity_types))
         for value in attribute.values:
             SubElement(choices, "Choice", value=value)
+    # Wide lines leave room for the arrows' labels.
+    SubElement(view, "Style").text = ".lsf-htx-richtext, .lsf-htx-richtext * { line-height: 3 }"
     SubElement(view, "Text", name=TEXT, value=f"${TEXT}")
     indent(view)
     return tostring(view, encoding="unicode") + "\n"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, Field
 
 from medrel.document import Document
 from medrel.errors import MedrelError
@@ -17,30 +17,30 @@ from medrel.formats.origin import OWN_KEY, is_stamp, origin_of
 from medrel.formats.records import from_record
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
-from medrel.formats.validation import Id, plain_meta, validate
+from medrel.formats.validation import Id, Shape, plain_meta, validate
 
 _ANNOTATIONS = ("annotations", "completions")
 
 
-class _Answer(BaseModel):
+class _Answer(Shape):
     result: list[Result] | None = None
     was_cancelled: bool | None = None
     ground_truth: bool | None = None
     updated_at: str | None = None
 
 
-class _Meta(BaseModel):
-    extras: Extras = Field(Extras(), alias=OWN_KEY)
+class _Meta(Shape):
+    extras: Extras = Field(default_factory=Extras, validation_alias=OWN_KEY)
 
 
-class _Task(BaseModel):
+class _Task(Shape):
     id: Id | None = None
     data: dict[str, Any]
     annotations: list[_Answer] | None = Field(None, validation_alias=AliasChoices(*_ANNOTATIONS))
     meta: _Meta | None = None
 
 
-class _Predictions(BaseModel):
+class _Predictions(Shape):
     predictions: list[_Answer] | None = None
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from medrel.document import Entity, Relation
 from medrel.errors import MedrelError
 from medrel.formats.assembly import UNLABELLED, Link, Mention
 from medrel.formats.label_studio.config import SAME_MENTION, attribute_name
 from medrel.formats.report import Report
-from medrel.formats.validation import Id, Label, Offset, Score, Text, validate
+from medrel.formats.validation import Id, Label, Offset, Score, Shape, Text, validate
 from medrel.schema import Schema
 
 
-class _Value(BaseModel):
+class _Value(Shape):
     start: Any = None
     end: Any = None
     text: Any = None
@@ -24,13 +24,13 @@ class _Value(BaseModel):
     choices: list[Label] | None = None
 
 
-class _Place(BaseModel):
+class _Place(Shape):
     start: Offset
     end: Offset
     text: Text | None = None
 
 
-class Result(BaseModel):
+class Result(Shape):
     """A region's label, one of its attributes, or a relation."""
 
     id: Id = ""
@@ -51,7 +51,7 @@ class Result(BaseModel):
         return self.origin in (None, "prediction")
 
 
-class _StoredRelation(BaseModel):
+class _StoredRelation(Shape):
     type: str
     head: str
     tail: str
@@ -59,12 +59,12 @@ class _StoredRelation(BaseModel):
     reversed: bool = False
 
 
-class Extras(BaseModel):
+class Extras(Shape):
     """What Label Studio has no field for, which medrel keeps in a task's `meta`."""
 
-    nuls: list[int] = []
-    mismatched: set[str] = set()
-    relations: list[_StoredRelation] = []
+    nuls: list[int] = Field(default_factory=list)
+    mismatched: set[str] = Field(default_factory=set)
+    relations: list[_StoredRelation] = Field(default_factory=list)
 
 
 def annotations_of(
@@ -75,6 +75,7 @@ def annotations_of(
     mentions, owners = _joined(regions, relations, where)
     types = {mention.entity.id: mention.entity.type for mention in mentions}
     stored = {(r.type, r.head, r.tail): r for r in extras.relations}
+    edited = {owners.get(result.id) for result in results if not result.is_untouched}
     links = []
     for result in relations:
         ends = [owners.get(name, name) for name in (result.from_id, result.to_id)]
@@ -83,10 +84,13 @@ def annotations_of(
             if label == SAME_MENTION:
                 continue
             relation = Relation(label, head, tail)
-            if known := stored.get((label, head, tail)):
+            if schema and head in types and tail in types:
+                relation = _as_schema_has_it(relation, types, schema, bool(edited & {head, tail}))
+                turned, relabelled = relation.head != head, label not in (relation.type, UNLABELLED)
+                report.count("relations drawn backwards (turned round)", where, turned)
+                report.count("relations relabelled to follow their mentions", where, relabelled)
+            if known := stored.get((relation.type, relation.head, relation.tail)):
                 relation = replace(relation, score=known.score, reversed=known.reversed)
-            elif schema and head in types and tail in types:
-                relation = _as_schema_has_it(relation, types, schema, where, report)
             links.append(Link(f"{head} to {tail}", relation))
     return mentions, links
 
@@ -139,7 +143,8 @@ def _joined(
             if small is not large:
                 large += small
                 groups |= {regions[number].entity.id: large for number in small}
-    mentions, owners = [], {}
+    mentions = []
+    owners: dict[str, str] = {}
     for number, region in enumerate(regions):
         if region.entity.id in owners:
             continue
@@ -156,21 +161,34 @@ def _whole(parts: Sequence[Mention], where: str) -> Mention:
             f"{where}: the regions {first.id} and {other.id} are joined as the same mention, but "
             f"are labelled {first.type} and {other.type}. Give them one label."
         )
-    attributes = {k: v for part in reversed(parts) for k, v in part.entity.attributes.items()}
+    # medrel gives only the first fragment attributes, so one on a later fragment is a correction.
+    later = {name: value for part in parts[1:] for name, value in part.entity.attributes.items()}
+    scores = {name: p for name, p in first.attribute_scores.items() if name not in later}
     in_order = sorted(parts, key=lambda part: part.entity.spans)
     spans = tuple(part.entity.spans[0] for part in in_order)
     quotes = [part.quote for part in in_order]
     quote = " ".join(filter(None, quotes)) if all(quotes) else None
-    return Mention(replace(first, spans=spans, attributes=attributes), quote)
+    attributes = {**first.attributes, **later}
+    return Mention(
+        replace(first, spans=spans, attributes=attributes, attribute_scores=scores), quote
+    )
 
 
 def _as_schema_has_it(
-    relation: Relation, types: Mapping[str, str], schema: Schema, where: str, report: Report
+    relation: Relation, types: Mapping[str, str], schema: Schema, is_edited: bool
 ) -> Relation:
-    """People draw an arrow from either end, and leave off a label that the types settle."""
-    for head, tail in ((relation.head, relation.tail), (relation.tail, relation.head)):
-        allowed = schema.allowed(types[head], types[tail])
-        if relation.type in allowed or (relation.type == UNLABELLED and len(allowed) == 1):
-            report.count("relations drawn backwards (turned round)", where, head != relation.head)
-            return Relation(relation.type or allowed[0], head, tail)
+    """Mend what the mentions' types settle.
+
+    People draw an arrow from either end, leave off its label, or change a mention's type
+    (`is_edited`) and not its arrow's.
+    """
+    ends = (relation.head, relation.tail)
+    ways = [(schema.allowed(types[a], types[b]), a, b) for a, b in (ends, ends[::-1])]
+    for allowed, head, tail in ways:
+        if relation.type in allowed:
+            return Relation(relation.type, head, tail)
+    if relation.type == UNLABELLED or (is_edited and relation.type in schema.relation_names):
+        allowed, head, tail = ways[0] if ways[0][0] else ways[1]
+        if len(allowed) == 1:
+            return Relation(allowed[0], head, tail)
     return relation
