@@ -1,5 +1,6 @@
 """A dataset's statistics as tables, with the paper's beside them for real MADE and n2c2."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -24,7 +25,9 @@ class Table(NamedTuple):
 
 def tables(corpus: Corpus, statistics: Statistics) -> list[Table]:
     real = corpus.name if corpus.name in published.PAIR_COUNTS and not corpus.is_sample else None
-    found = [_count_table(part, counts, real) for part, counts in statistics.counts.items()]
+    found = [_mention_table(corpus)]
+    if corpus.schema.relation_types:
+        found += [_count_table(part, counts, real) for part, counts in statistics.counts.items()]
     for figure, samples in statistics.lengths.items():
         paper = published.LENGTHS[real][figure.group] if real else None
         found.append(_length_table(figure.title, samples, paper))
@@ -43,6 +46,26 @@ def print_analysis(corpus: Corpus, statistics: Statistics) -> None:
             heights = (round(share * (len(_BARS) - 1)) for share in share_within(lengths, limits))
             print(f"{SAMPLE_TITLES[name]:<13}{''.join(_BARS[height] for height in heights)}")
         print()
+
+
+def _mention_table(corpus: Corpus) -> Table:
+    """An attribute's values are not listed, since some corpora keep free text in them."""
+    counts = [
+        Counter(
+            label
+            for note in notes
+            for e in note.entities
+            for label in (e.type, *(f"{e.type} with {name}" for name in e.attributes))
+        )
+        for notes in corpus.notes.values()
+    ]
+    labels = sorted(set().union(*counts))
+    sizes = ", ".join(f"{len(notes):,} {split}" for split, notes in corpus.notes.items())
+    return Table(
+        f"Notes: {sizes}.",
+        ["Mentions", *map(str.capitalize, corpus.notes)],
+        [[label, *(f"{split[label]:,}" for split in counts)] for label in labels],
+    )
 
 
 def _count_table(part: str, counts: PartCounts, real: str | None) -> Table:

@@ -435,7 +435,9 @@ class TestBuiltDatasets:
         stored = load_corpus(str(tmp_path / "out"), None, None)
         assert sorted(sum(stored.notes.values(), []), key=lambda d: d.id) == originals  # noqa: RUF017
         assert stored.schema.attributes[0].values == ("a", "b", "c")
-        assert "x9" not in (tmp_path / "out/README.md").read_text()
+        card = (tmp_path / "out/README.md").read_text()
+        assert "| Drug with status | 2 | 1 |" in card
+        assert "x9" not in card
 
     def test_format_1_pairs_are_rebuilt_where_cleaning_changes_a_note(self, build, tmp_path):
         for text, is_kept in ((" a ", True), ("\fa ", False)):

@@ -1,8 +1,9 @@
 """What a release stored opens in every later one.
 
-Each archive was written by the release that introduced its format, and is never rebuilt. It holds
-a hub with a dataset and a tiny model of each kind, the dataset's notes, and what each model found
-in the first of them. The notes are from the sample, and the weights are rounded to compress well.
+Each archive was written by the release that introduced its format, and is never rebuilt.
+`format-1` holds a hub with a dataset and a tiny model of each kind, the dataset's notes, and what
+each model found in the first of them. The notes are from the sample, and the weights are rounded
+to compress well. `export-1` and `dataset-2` hold only what their names say.
 """
 
 import tarfile
@@ -12,7 +13,7 @@ import pytest
 from datasets import load_dataset
 
 from data_builders import load_corpus
-from medrel import hub
+from medrel import MedrelError, hub
 from medrel.formats import read_documents
 from medrel.models.loading import load_model
 
@@ -62,3 +63,19 @@ def test_a_stored_onnx_export_finds_what_it_found(tmp_path):
     (found,) = load_model(tmp_path / "transformer").annotate([note])
     confident = {mention for mention, score in findings(expected).items() if score > 0.6}
     assert confident and confident <= findings(found).keys()
+
+
+def test_a_stored_format_2_dataset_has_its_attributes_meta_and_checksums(tmp_path):
+    with tarfile.open(ARCHIVES[0].with_name("dataset-2.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    corpus = load_corpus("notes", None, None, tmp_path / "hub")
+    notes = sorted((note for part in corpus.notes.values() for note in part), key=lambda n: n.id)
+    assert notes == list(read_documents(tmp_path / "notes.jsonl"))
+    assert (notes[0].meta["person_id"], notes[0].entities[0].attributes) == (
+        1,
+        {"status": "active"},
+    )
+    assert [attribute.name for attribute in corpus.schema.attributes] == ["assertion", "status"]
+    (tmp_path / "hub/datasets/notes/medrel_dataset.json").write_text("{}")
+    with pytest.raises(MedrelError, match="not the file that was pushed"):
+        load_corpus("notes", None, None, tmp_path / "hub")

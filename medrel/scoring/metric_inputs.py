@@ -1,6 +1,6 @@
 """Documents as rows for the `evaluate` modules.
 
-`evaluate` prints its inputs when they are malformed, so a row holds ids, types and offsets only.
+`evaluate` prints its inputs when they are malformed, so a row holds only ids, labels and offsets.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

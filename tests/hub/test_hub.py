@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -18,6 +19,7 @@ import pytest
 from annotated import write_files
 
 from medrel import Document, MedrelError, cli, hub
+from medrel.hub import checksums
 from medrel.inference.joint.runtime import GRAPHS
 from medrel.inference.loading import load_model
 
@@ -227,6 +229,16 @@ def test_a_damaged_revision_is_refused_but_an_edited_card_is_not(folder, files, 
     with pytest.raises(MedrelError, match=r"weights\.bin is missing or damaged"):
         hub.resolve(name, "models", folder)
     assert contents(hub.resolve("m@1", "models", folder)) == whole(1)
+
+
+def test_a_settled_file_is_read_once_until_it_changes(tmp_path, monkeypatch):
+    path, reads, crc32 = tmp_path / "weights", [], zlib.crc32
+    monkeypatch.setattr(zlib, "crc32", lambda *given: reads.append(given) or crc32(*given))
+    monkeypatch.setattr(checksums, "_SETTLED_SECONDS", -1)
+    for content in (b"one", b"other"):
+        path.write_bytes(content)
+        assert checksums.checksum(path) == checksums.checksum(path) == crc32(content)
+    assert len(reads) == 2
 
 
 @pytest.fixture
