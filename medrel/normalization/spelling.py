@@ -33,7 +33,9 @@ def corrected(key: str) -> Meaning | None:
     best, slips, place = near[0]
     if slips > 1 or (slips and not _is_slip(sound, best)):
         return None
-    rivals = (other for _, distance, other in near if distance <= slips + 1)
+    rivals = (
+        other for name, distance, other in near if distance + (name[0] != sound[0]) <= slips + 1
+    )
     return meanings[place] if all(meanings[other] == meanings[place] for other in rivals) else None
 
 

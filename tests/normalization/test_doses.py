@@ -67,7 +67,7 @@ def test_no_choice_of_links_gives_a_wrong_dose():
             found = summary(prescription(text, drugs[0], parts, drugs))
             if found not in (expected, "-", "prn"):
                 wrong.append((marked, parts, found))
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))
 
 
 def test_the_sixty_reference_prescriptions():

@@ -17,13 +17,14 @@ _READ_BEFORE, _READ_AFTER = 50, 160
 _NOTHING = Prescription()
 _NAMES = Normalizer()
 
+_DIGIT = re.compile(r"\d")
 _DIGIT_SOON = re.compile(r"[^\d.\n]{0,30}\.?\d")
 _REST_OF_WORD = re.compile(  # also the 3 of `D3`, `D-3` and `D 3`
-    r"[^\W\d_]*(?:(?:-?|(?<=\b\w) )\d{1,2}\b(?![.,/]\d|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
+    r"[^\W\d_]*(?:(?:-?|(?<=\b[bdk]) (?=[1236]\b|12))\d{1,2}\b(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
     re.IGNORECASE,
 )
 _DOSE_IN_NAME = re.compile(r"\s\.?\d[\d.,]*\s*(?:mc?g|g|units?|meq|ml)\b", re.IGNORECASE)
-_OTHER_NAME = re.compile(r"\s*[(\[]\s*")
+_OTHER_NAME = re.compile(r"[®™]?\s*[(\[]\s*")
 _END_OF_OTHER_NAME = re.compile(r"[^\d()\[\]\n]{0,20}[)\]]")
 _NUMBER_OF_NEXT_ITEM = re.compile(r"(?<=\s)\d{1,2}[.)]\s+$")
 _TWO_SENTENCES = re.compile(r"(?:.*?(?:[a-z]{3}|\.\w)\.\s+(?=[A-Z][a-z])){2}", re.DOTALL)
@@ -67,9 +68,8 @@ def prescription(
     last = min(ceiling, max([end, *(b for _, b in linked)]))
     if start - first > _FURTHEST_LINK or last - end > _FURTHEST_LINK:
         return _NOTHING
-    found = read_prescription(
-        _surroundings(text, (start, end), (first, last), floor, ceiling), _is_combination(name)
-    )
+    around = _surroundings(text, (start, end), (first, last), floor, ceiling)
+    found = read_prescription(around, _is_combination(name))
     if found.schedule and not found.as_needed and _is_in_as_needed_list(text, start):
         found = replace(_without_daily_dose(found), as_needed=True)
     if found.amount or found.daily_dose:
@@ -96,7 +96,9 @@ def _name_span(text: str, start: int, end: int) -> Span:
 
 def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int) -> Surroundings:
     (start, end), (first, last) = name, linked
-    opening, closing = max(floor, first - _READ_BEFORE), min(ceiling, last + _READ_AFTER)
+    has_number = _DIGIT.search(text, first, last + _READ_BEFORE)
+    reach = _READ_AFTER if has_number else _READ_BEFORE
+    opening, closing = max(floor, first - _READ_BEFORE), min(ceiling, last + reach)
     if opening > floor:  # never start inside a word or a number
         opening = text.find(" ", opening, first) + 1 or first
     if sentences := _TWO_SENTENCES.match(text, max(end, last - 4), closing):
@@ -105,7 +107,7 @@ def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int)
     after = text[end:closing]
     if precedes_drug:
         after = _NUMBER_OF_NEXT_ITEM.sub(".", after)
-    # A space keeps the text's start from looking like a line's.
+    # The note's start is a line's, where a list item's number may stand.
     before = ("\n" if not opening else "") + text[opening:start]
     return Surroundings(
         before, after, len(before) - (start - first), last - end, 0 < floor == opening, precedes_drug

@@ -8,15 +8,14 @@ next, are searched for anything that would change its meaning.
 from typing import NamedTuple
 
 from medrel.normalization.doses.phrases import AMOUNTS, TIMINGS, Phrase, split_phrases
-from medrel.normalization.doses.words import END, FILLER, UNKNOWN
-from medrel.normalization.table import built_in, key_of
+from medrel.normalization.doses.words import DRUG, END, FILLER, SUSPECT, UNKNOWN
 
 FACTS = AMOUNTS | TIMINGS | {"prn", "route", "form", "duration", "doses", "single", "both_sides"}
 FACTS |= {"divided", "dilution", "old_amount", "total"}
 _SEPARATORS = {",", "and", "or"}
 _GLUE = {FILLER, "take", "aside", "dose", "food", "each", "-", "(", ")", "/", *_SEPARATORS}
 _GLUE |= {"a", "the", "of", "in", "at", "on", "by", "with", "as", "to", "from", "up", "up_to"}
-_GLUE |= {"change", "was", "per"}
+_GLUE |= {"change", "was", "per", "length"}
 _MEASURED = AMOUNTS - {"count", "percent", "ratio"}
 _REPEATING = {"times", "interval", "daily", "time"}
 
@@ -55,14 +54,14 @@ def find_passage(around: Surroundings) -> Passage:
             sentence = _without_lead_in(sentence)
         elif len(sentence) + len(following) + 1 == len(rest):
             following = []
-    sentence = _until_a_drug(_without_asides(sentence), around.after)
-    following = _until_a_drug(_without_asides(following), around.after)
+    sentence = _until_a_drug(_without_limits(sentence))
+    following = _until_a_drug(_without_limits(following))
     kinds = [phrase.kind for phrase in sentence]
     # `For pain as needed`, but not `and follow up as needed`.
     if "prn" in kinds and not {*_SEPARATORS, "change", "then"} & set(kinds[: kinds.index("prn")]):
         after.append(sentence.pop(kinds.index("prn")))
     changed = _is_changed_by(lead, around) or _goes_on(sentence) or _is_revised_in(following)
-    return Passage([*before, *_without_asides(after)], lead, not changed)
+    return Passage([*before, *_without_limits(after)], lead, not changed)
 
 
 def _split_before(around: Surroundings) -> tuple[list[Phrase], list[Phrase]]:
@@ -93,13 +92,13 @@ def _may_precede(phrase: Phrase) -> bool:
 
 def _split_after(around: Surroundings) -> tuple[list[Phrase], list[Phrase]]:
     """The prescription's part after the drug's name, and all that follows it."""
-    phrases = _with_lines(split_phrases(around.after), around.after)
+    phrases = _without_supply(_with_lines(split_phrases(around.after), around.after))
     end = place = sum(phrase.start < around.linked_after for phrase in phrases)
     linked = end
     while place < len(phrases):
         kind, next_kind = phrases[place].kind, _kind_at(phrases, place + 1)
         if kind in FACTS:
-            if next_kind == UNKNOWN and _describes_a_noun(phrases, place):
+            if next_kind in (UNKNOWN, SUSPECT, DRUG) and _describes_a_noun(phrases, place):
                 break
             end = place + 1
         elif kind not in _GLUE and not (kind == END and next_kind == "take"):
@@ -168,32 +167,44 @@ def _sentences(phrases: list[Phrase]) -> tuple[list[Phrase], list[Phrase]]:
     return phrases[:first], phrases[first + 1 : second]
 
 
-def _without_asides(phrases: list[Phrase]) -> list[Phrase]:
-    """Leave out the number dispensed and the most allowed: `#30 tablets`, `max 3 g a day`."""
-    kept, skipping = [], False
+def _without_supply(phrases: list[Phrase]) -> list[Phrase]:
+    """Leave out how much is dispensed: `#30 tablets`, `2 refills`."""
+    supply = set()
     for place, phrase in enumerate(phrases):
-        if phrase.kind in ("supply", "limit"):
-            skipping = True
-        elif phrase.kind in (END, ",", ")", "take", "then", "varies", "prn", "and"):
-            skipping = False
-        if not skipping and not (phrase.kind == "count" and _kind_at(phrases, place + 1) == "supply"):
+        if phrase.kind == "supply":
+            number = place + 1 + (_kind_at(phrases, place + 1) == FILLER)
+            if phrase.words[0].end - phrase.start > 1 and _kind_at(phrases, place - 1) == "count":
+                supply |= {place - 1, place}
+            elif _kind_at(phrases, number) in ("count", "volume"):
+                supply.update(range(place, number + 1 + (_kind_at(phrases, number + 1) == "form")))
+    return [phrase for place, phrase in enumerate(phrases) if place not in supply]
+
+
+def _without_limits(phrases: list[Phrase]) -> list[Phrase]:
+    """Leave out the most that is allowed: `max 3 g a day`."""
+    kept, skipping = [], False
+    for phrase in phrases:
+        ends_limit = phrase.kind in (END, ",", ")", "take", "then", "varies", "prn", "and")
+        skipping = phrase.kind == "limit" or (skipping and not ends_limit)
+        if not skipping:
             kept.append(phrase)
     return kept
 
 
-def _until_a_drug(phrases: list[Phrase], text: str) -> list[Phrase]:
+def _until_a_drug(phrases: list[Phrase]) -> list[Phrase]:
     """Stop at a drug that the model missed."""
-    names = built_in().names
     for place, phrase in enumerate(phrases):
         opens = phrase.words[0].starts_line or _kind_at(phrases, place - 1) in ("", ",", "and")
-        if phrase.kind == UNKNOWN and opens and key_of(text[phrase.start : phrase.end]) in names:
+        if phrase.kind == DRUG and opens:
             return phrases[:place]
     return phrases
 
 
 def _is_changed_by(lead: list[Phrase], around: Surroundings) -> bool:
     kinds = [phrase.kind for phrase in lead]
-    if "varies" in kinds or "limit" in kinds[-3:] or kinds[-1:] in (["by"], ["stray"]):
+    if "varies" in kinds or kinds[-1:] in (["by"], ["stray"]):
+        return True
+    if "limit" in kinds[-3:] and kinds[-1] != "on":
         return True
     if "up_to" in kinds[-2:] and "change" not in kinds:
         return True
@@ -210,14 +221,12 @@ def _goes_on(sentence: list[Phrase]) -> bool:
             return True
         if kind == "weekdays" and (place < 2 or len(phrase.words) > 2 or "every" in phrase.text):
             return True
-        if kind == "stray" and (place == 0 or phrase.text in ("every ", "off ", "twice ")):
+        if kind == "stray" and (place == 0 or phrase.text in ("every ", "days ", "twice ")):
             return True
-        if phrase.text == "days " and previous != "count":
+        if kind == "off" and previous in ("length", "count", "duration", "stray"):
             return True
         if _is_a_count(sentence, place) or (changing and kind in ("count", "dose")):
-            following = sentence[place + 1] if place + 1 < len(sentence) else None
-            if not (following and following.kind == "stray"):  # `then review in 2 weeks`
-                return True
+            return True
         changing = changing or kind in ("change", "then", "->")
     return False
 

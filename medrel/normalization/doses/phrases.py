@@ -22,6 +22,7 @@ _ROUTE = (
 
 # Patterns over words, each followed by a space. The first that matches counts.
 _PATTERNS = {
+    "plain": r"(?:[?.,()-]|_(?! #)|and|the|to|take|drug) ",  # only for speed
     # Amounts. An opaque one has no daily total: by weight, a percentage, or of a combination.
     "old_amount": f"from # (?:{_MASS})?to (?=#)|# (?:{_MASS})?-> (?=#)",
     "lab": f"{_RANGE}{_MASS}{_PER}(?:dl|l) ",
@@ -34,7 +35,8 @@ _PATTERNS = {
     "concentration": f"# {_MASS}(?:{_PER}(?:# )?|in # (?=ml [^.]*# {_VOLUME}))(?:ml|tsp) ",
     "strength": f"# {_MASS}{_PER}(?:{_COUNTED}|respiratory |dose )",
     "duration": (
-        f"(?:for|x|times) (?:a total of |the |_ |\\? (?=#))?(?:{_RANGE}|a )(?:more |- )?{_TIME}"
+        f"(?:for|x|times) (?:a total of |(?:the |at )?\\? (?=#))?(?:{_RANGE}|a )(?:more |- )?"
+        f"(?:{_TIME}|night )"
         f"(?!(?:a|per|/|each|every|on|of) (?:{_TIME}|[,.]|and|then|#))"
         f"|(?:for|x) # / # "
     ),
@@ -48,6 +50,7 @@ _PATTERNS = {
         f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
         f"|units - # |{_TIME}ago |# {_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
     ),
+    "check": "daily check ",
     "times": (
         f"(?:(?:{_RANGE}|(?:once|twice) (?:-|to|or) # )(?:times|x) "
         f"|(?:once (?:-|to|or) )?(?:once|twice|thrice) )(?:- )?"
@@ -55,17 +58,19 @@ _PATTERNS = {
         f"|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
     ),
     "interval": (
-        f"(?:once )?(?:every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )weekly )"
+        f"(?:once )?(?:every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )(?:weekly|monthly) )"
         f"|every # hour (?:-|to) # hour |(?:on )?other days |every (?:other|third) {_TIME_OF_DAY}"
-        f"|every {_RANGE}(?=[,.)]|prn|as|for|x|$))|{_RANGE}(?:- )?hourly |(?:hourly|weekly|monthly|yearly) "
+        f"|every {_RANGE}(?=[,.)]|prn|as|for|x|$))|{_RANGE}(?:- )?hourly |# - (?:weekly|monthly) "
+        "|(?:every )?(?:weekly|monthly|yearly) |hourly "
         f"|(?:a|per|/|each) (?:week|month|year) "
     ),
-    "daily": "daily |(?:a|per|/|each) day ",
+    "daily": "(?:every )?daily |(?:a|per|/|each) day ",
     "divided": "(?:in )?(?:# )?(?:\\? )?divided (?:in |_ )?(?:# (?=dose))?(?:dose )?",
-    "meals": "(?:before|after|with|at) (?:(?:each|every) meal|meals) ",
+    "meals": "(?:before|after|with|at|w /) (?:(?:each|every) meal|(?:_ )?meals) ",
     "time": (
         f"(?:once )?(?:(?:(?:before|after|with|at) (?:the |_ )?|every |each )?{_MEAL}"
-        f"|(?:(?:in|at|every|each|before|a|per) (?:the )?){_TIME_OF_DAY}(?:times )?|nightly )"
+        f"|(?:(?:in|at|every|each|before|a|per) (?:the )?){_TIME_OF_DAY}(?:times )?"
+        "|on morning |(?:every )?nightly )"
         f"|(?:at )?# (?:am|pm) "
     ),
     "bare_time": _TIME_OF_DAY,
@@ -74,6 +79,7 @@ _PATTERNS = {
     "doses": "(?:for |x |times )?(?:a total of )?# dose ",
     "single": "once |stat |(?:x|times) # (?![a-z])|# times (?![a-z])",
     # The rest.
+    "length": f"{_RANGE}(?:- )?{_TIME}",
     "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
     "varies": "of (?:the|each|every|a) (?:week|month) (?!of)",
     "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
@@ -81,7 +87,7 @@ _PATTERNS = {
     "form": f"{_COUNTED}|(?:patch|cream|inhaler|liquid) ",
     "up_to": "up to |upto ",
     "limit": "limit |not more than ",
-    "stray": f"{_TIME}|{_MASS}|{_VOLUME}|(?:every|other|third|times|x|twice|thrice|kg|%|off) ",
+    "stray": f"{_TIME}|{_MASS}|{_VOLUME}|(?:every|other|third|times|x|twice|thrice|kg|%) ",
     "word": r"\S+ ",
 }
 _PHRASE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
@@ -120,7 +126,7 @@ def split_phrases(text: str) -> list[Phrase]:
     for match in _PHRASE.finditer("".join([word.name + " " for word in words])):
         kind, matched = match.lastgroup or "", match[0]
         size = matched.count(" ")
-        kind = matched[:-1] if kind == "word" else kind
+        kind = matched[:-1] if kind in ("word", "plain") else kind
         phrases.append(Phrase(kind, words[place : place + size], matched))
         place += size
     return phrases

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from medrel.normalization.doses.amounts import MEASURES, is_same, read_amount, read_rate, scaled
-from medrel.normalization.doses.passage import FACTS, Passage, Surroundings, find_passage
+from medrel.normalization.doses.passage import Passage, Surroundings, find_passage
 from medrel.normalization.doses.phrases import AMOUNTS, TIMINGS, Phrase
 from medrel.normalization.doses.records import ROUTES, Prescription, Quantity, Route, Schedule
 from medrel.normalization.doses.schedules import (
@@ -14,9 +15,10 @@ from medrel.normalization.doses.schedules import (
     read_schedule,
     times_of_day,
 )
-from medrel.normalization.doses.words import END, UNKNOWN
+from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
 
 _UNSETTLING = {"varies", "then", "limit", "->", "was", "from", "off", "not", "if", "more"}
+_UNSETTLING |= {DRUG, "length"}
 _ROUTE_WORDS = {
     **{"skin": "subcutaneous", "every": "subcutaneous", "tongue": "sublingual"},
     **{"nostril": "nasal"},
@@ -172,7 +174,8 @@ def _current(passage: Passage) -> list[Phrase] | None:
         if not changes or "to" not in kinds[first:]:
             return None
         return phrases[kinds.index("to", first) + 1 :]
-    if "change" in kinds[first:] or "to" in kinds[first:-1] or earlier[-1:] == ["by"]:
+    leads_on = any(a == "to" and b in AMOUNTS | TIMINGS for a, b in pairwise(kinds[first:]))
+    if "change" in kinds[first:] or leads_on or earlier[-1:] == ["by"]:
         return None
     # `Increase to 10-20 mg` is a range, but `increase 10 to 20 mg` is a change.
     is_range = first < len(kinds) and len(phrases[first].numbers) > 1 and kinds[first] == "mass"
@@ -187,18 +190,21 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
     """Whether every word that could bear on the dose has been read."""
     kinds = [phrase.kind for phrase in phrases]
     facts = [place for place, kind in enumerate(kinds) if kind in AMOUNTS or kind in TIMINGS]
+    if ("length", "off") in pairwise(kinds) or (UNKNOWN, "bare_time") in pairwise(kinds):
+        return False  # `2 weeks off`, `this morning`
     if "varies" in kinds or ("up_to" in kinds and not as_needed):
         return False
     if not facts:
         return True
-    in_reason = False
     for place in range(max(0, facts[0] - 1), facts[-1] + 1):
         kind = kinds[place]
-        if kind == "stray" or (kind in _UNSETTLING and place >= facts[0]):
+        if kind in ("stray", SUSPECT) or (kind in _UNSETTLING and place >= facts[0]):
             return False
-        if kind == UNKNOWN and place > facts[0] and not in_reason:
-            return False  # perhaps a misspelled `twice`
-        in_reason = kind == "for" or (in_reason and kind not in FACTS)
+        # Another subject, or another drug that the model missed; or `in each ear`.
+        if kind in (UNKNOWN, "route") and place > facts[0]:
+            opens = kind == UNKNOWN and kinds[place - 1] in (",", "and", END)
+            if opens or kinds[place - 1] in ("each", "both"):
+                return False
         # `2 weekly` is two tablets a week, or in the UK every two weeks.
         if kind == "count" and kinds[place + 1 : place + 2] == ["interval"]:
             if phrases[place].numbers != [1] and phrases[place + 1].text in ("weekly ", "monthly "):
@@ -210,6 +216,8 @@ def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: 
     """Whether the course is one dose, or ends before a day's doses are taken."""
     doses = [phrase.numbers[0] for phrase in phrases if phrase.kind == "doses"]
     if _has(phrases, {"single"}) or any(n < max(2, doses_a_day(schedule)[1]) for n in doses):
+        return True
+    if schedule.period_unit == "min":
         return True
     return duration is not None and duration.value * DAYS[duration.unit] < 1
 

@@ -100,7 +100,7 @@ def read_duration(phrase: Phrase) -> Quantity | None:
     if "/" in phrase.text:
         unit, numbers = _UK_UNITS.get(numbers[-1]), numbers[:1]
     else:
-        unit = _UNITS.get(phrase.words[-1].name)
+        unit = _UNITS.get(phrase.words[-1].name, "d")
     if not unit or not _is_rising(numbers):
         return None
     return Quantity(numbers[0], numbers[1] if len(numbers) > 1 else None, unit)

@@ -2,11 +2,15 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from medrel.normalization import qualifiers
+from medrel.normalization.table import built_in
 
-NUMBER, END, UNKNOWN = "#", ".", "?"
+NUMBER, END, FILLER, UNKNOWN = "#", ".", "_", "?"
+DRUG, SUSPECT = "drug", "suspect"
+"""Words outside a prescription's vocabulary: a drug's name, and what may be a misspelled `twice`."""
 
 # The spelling that phrases are written in, then the others. `a_b` stands for the words a and b.
 _SPELLINGS = """
@@ -45,7 +49,8 @@ _SPELLINGS = """
     hour: hours h hr hrs
     day: d
     days:
-    week: weeks wk wks w
+    week: weeks wk wks
+    w:
     month: months mo mos mth mths
     year: years yr yrs
     hourly: hrly
@@ -58,7 +63,7 @@ _SPELLINGS = """
     every_hour: qh
     every_other_day: qod eod qad
     every_other_week: qow fortnightly
-    other: alternate second 2nd
+    other: alternate alt second 2nd
     third: 3rd
     once:
     twice:
@@ -69,7 +74,7 @@ _SPELLINGS = """
     thrice_weekly: tiw
     times: time
     x: ×
-    morning: mornings
+    morning: mornings waking awakening rising
     every_morning: qam mane om qmorning
     am:
     pm:
@@ -114,6 +119,8 @@ _SPELLINGS = """
     as:
     if: when
     stat:
+    check: checks weights labs fingersticks
+    suspect: semi bi tri several couple few some most side sides bilateral bilaterally
     oral: po orally mouth swallow
     enteral: peg ng ngt og ogt gt tube gastrostomy nasogastric enterally
     intravenous: iv intravenously ivp ivpb picc
@@ -136,17 +143,17 @@ _SPELLINGS = """
     sub:
     take: takes taking took give gives inject injects use uses using sig chew dissolve place
     take: instill insert mix drink apply directions instructions administer infuse
-    change: increase increased increasing decrease decreased decreasing reduce reduced reducing
+    change: upped increase increased increasing decrease decreased decreasing reduce reduced reducing
     change: raise raised lower lowered changed changing adjust adjusted uptitrate uptitrated
-    change: incr decr inc bump bumped cut dropped down escalate escalated switch switched ↑ ↓
+    change: upped incr decr inc bump bumped cut dropped down escalate escalated switch switched ↑ ↓
     then: followed thereafter subsequently later
     varies: taper tapered tapering tapers titrate titrating titration wean weaning sliding ssi
     varies: alternating alternates alternately except excluding skip skips skipping
     varies: omit omitting extra additional cycle cycles cyclical weekdays weekday weekends weekend
     varies: dosepak dosepack biweekly bimonthly biw load loading snacks halve halved double doubled
-    varies: doubling doubles split splits splitting correction sometimes occasionally
+    varies: doubling doubles split splits splitting correction pca sometimes occasionally
     limit: max maximum exceed exceeding mdd goal target
-    supply: disp dispense dispensed qty quantity refill refills rf mitte
+    supply: # disp dispense dispensed qty quantity refill refills rf mitte
     was: previously formerly
     divided:
     total: totaling totalling
@@ -169,10 +176,10 @@ _SPELLINGS = """
     of:
     in:
     at: @
-    on:
     by:
     for:
     with:
+    on: upon
     before: prior
     after:
     not: no
@@ -186,7 +193,7 @@ _FILLERS = """
     currently current still only also again just via into through route frequency freq strength
     form should will continue continues continued cont start started starting given prescribed
     scheduled regularly routinely around clock round atc standing directed empty stomach glass
-    whole push piggyback over j delayedrelease international taken dr yes lungs
+    whole push piggyback over j international taken yes lungs i inj disk
 """
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -198,7 +205,6 @@ _VALUES = {
 }
 _MULTIPLES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 1_000_000}
 _FRACTIONS = {"1/2": 0.5, "½": 0.5, "1/4": 0.25, "¼": 0.25, "3/4": 0.75, "¾": 0.75}
-FILLER = "_"
 
 
 def _read_spellings() -> dict[str, tuple[str, ...]]:
@@ -211,24 +217,35 @@ def _read_spellings() -> dict[str, tuple[str, ...]]:
     return spellings
 
 
+def _with_deletions(word: str) -> set[str]:
+    return {word, *(word[:place] + word[place + 1 :] for place in range(len(word[:12])))}
+
+
 _SPELLED = _read_spellings()
+_NEAR_MISSES = {
+    miss
+    for word in "twice thrice three four half every other times needed weekly taper".split()
+    for miss in _with_deletions(word)
+} | {"tow", "bdi", "tdi", "pnr"}
+_GO_ON = {"daily", "prn", "oral", "every", "twice", "bid", "tid", "qid", "hour", "day", "tablet"}
 _ABBREVIATED = {
     *("mg", "mcg", "g", "ml", "meq", "units", "tablet", "capsule", "tsp", "tbsp", "every"),
     *("hour", "oral", "subcutaneous", "intravenous"),
 }
 _PIECE = re.compile(
-    r"""
-    (?P<item>(?<![^\n])[ \t]*(?:\d{1,2}[.)](?=\s)|[-*•·](?![ ]?[\d.]))|\n[ \t\r]*\n)
-    |(?P<dotted>[a-z](?:\.[a-z](?![a-z]))+\.?)
+    r"""(\s*)(?:
+    (?P<word>[a-zµμ]{2,})
+    |(?P<dotted>[a-z](?:\.[a-z](?![a-z]))+\.?|s/c\b)
     |(?P<fraction>(?:[1-9][ -]?(?=[½¼¾])|[1-9][ -])?(?:[½¼¾]|(?:1/[24]|3/4)(?!\d|\.\d|/|\s*mc?g)))
     |(?P<thousands>[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\s000)+)(?!\d)(?:\.\d+)?)
     |(?P<unclear>\d+,\d+|[1-9]\d{0,2}\.\d00(?!\d)|\d+(?:\.\d+){2,})
     |(?P<clock>\d\d?:\d\d)
     |(?P<number>\d+(?:\.\d+)?|(?<![\w.])\.\d+)
-    |(?P<word>[^\W\d_]+|-+>|=>|\S)
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
+    |(?P<sign>-+>|=>|\S)
+    )""",
+    re.VERBOSE | re.IGNORECASE,
 )
+_ITEM = re.compile(r"\n[ \t]*(?:\d{1,2}[.)](?=\s)|[-*•·](?![ ]?[\d.>])|(?=\r?\n))")
 _NEXT_WORD = re.compile(r"\s*([^\W\d_]*)")
 
 
@@ -247,16 +264,18 @@ class Word(NamedTuple):
 def split_words(text: str) -> list[Word]:
     """The words of `text`. Sentences, list items and paragraphs end in END."""
     words: list[Word] = []
+    text = _ITEM.sub(lambda item: "\0".ljust(len(item[0])), text).rstrip()
     for piece in _PIECE.finditer(text):
-        kind, (start, end), written = piece.lastgroup, piece.span(), piece[0].lower()
-        starts_line = "\n" in text[words[-1].end if words else 0 : start]
-        if kind == "item":
-            if start or "\n" in written or written.strip()[0].isdigit():
-                words.append(Word(END, start, end))
+        kind = piece.lastgroup or ""
+        (start, end), written = piece.span(kind), piece[kind].lower()
+        starts_line = "\n" in piece[1]
+        if written == "\0":
+            words.append(Word(END, start, end))
         elif written == ".":
-            if not (words and words[-1].name in _ABBREVIATED) or _starts_sentence(text, end):
+            abbreviated = words and words[-1].name in _ABBREVIATED and end < len(text)
+            if not abbreviated or _starts_sentence(text, end):
                 words.append(Word(END, start, end))
-        elif written in _VALUES or kind not in ("word", "dotted"):
+        elif written in _VALUES or kind not in ("word", "dotted", "sign"):
             value = _VALUES.get(written) or _value(kind, written)
             _add_number(words, Word(NUMBER, start, end, value, kind == "word", starts_line))
         elif written in _MULTIPLES and words and words[-1].name == NUMBER:
@@ -264,23 +283,26 @@ def split_words(text: str) -> list[Word]:
         elif written == ")" and _repeats_number(words):
             del words[-2:]
         else:
-            for name in _names(written):
-                words.append(Word(name, start, end, math.nan, False, starts_line))
+            for name in _SPELLED.get(written) or _names(written):
+                # One stands for a run of unknown words.
+                if name != UNKNOWN or starts_line or not words or words[-1].name != UNKNOWN:
+                    words.append(Word(name, start, end, math.nan, False, starts_line))
                 starts_line = False
             if kind == "dotted" and written[-1] == "." and _starts_sentence(text, end):
                 words.append(Word(END, end, end))
     return words
 
 
+@lru_cache(maxsize=20_000)
 def _names(written: str) -> tuple[str, ...]:
-    if written == "#":
-        return ("supply",)
-    written = written.replace(".", "")
+    written = written.replace(".", "").replace("s/c", "sc")
     if names := _SPELLED.get(written):
         return names
     if written.startswith("po") and written[2:3] in ("q", "b", "t") and written[2:] in _SPELLED:
         return "oral", *_SPELLED[written[2:]]  # p.o.b.i.d.
-    return (UNKNOWN,)
+    if written in built_in().names:
+        return (DRUG,)
+    return (UNKNOWN,) if _NEAR_MISSES.isdisjoint(_with_deletions(written)) else (SUSPECT,)
 
 
 def _starts_sentence(text: str, place: int) -> bool:
@@ -290,10 +312,7 @@ def _starts_sentence(text: str, place: int) -> bool:
     return word.istitle() and _SPELLED.get(word.lower(), (UNKNOWN,))[0] not in _GO_ON
 
 
-_GO_ON = {"daily", "prn", "oral", "every", "twice", "bid", "tid", "qid", "hour", "day", "tablet"}
-
-
-def _value(kind: str | None, written: str) -> float:
+def _value(kind: str, written: str) -> float:
     if kind == "fraction":
         fraction = next(part for part in _FRACTIONS if written.endswith(part))
         return _FRACTIONS[fraction] + int(written.removesuffix(fraction)[:1] or 0)
