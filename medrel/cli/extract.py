@@ -144,14 +144,14 @@ def _print(extractor: Extractor, source: Source, output: Output, uncertain: int 
     from rich.console import Console
 
     from medrel.extraction.batch import unless_all_fail
-    from medrel.extraction.progress import Tally
+    from medrel.extraction.progress import Tally, say
 
-    tally = Tally(source, bar=False)
+    tally = Tally()
     results = unless_all_fail(tally.counting(extractor.results(source)), None)
     notes = (result for result in results if isinstance(result, Document))
     output.print(_chosen(notes, uncertain), Console(highlight=False))
-    if tally.done + tally.reported != 1:
-        tally.say(tally.summary())
+    if tally.total != 1:
+        say(tally.summary())
     return tally.reported
 
 
@@ -164,9 +164,10 @@ def _write(
     models: Models,
 ) -> int:
     from medrel.extraction.batch import good_notes, unless_all_fail
-    from medrel.extraction.progress import Tally
+    from medrel.extraction.progress import Tally, say
 
-    with Tally(source) as tally, dest.writing(models.fingerprint()) as journal:
+    tally = Tally()
+    with tally.with_bar(source), dest.writing(models.fingerprint()) as journal:
         results = tally.counting(extractor.results(source, journal), journal)
         with closing(good_notes(unless_all_fail(results, dest), dest)) as notes:
             count = output.write(_chosen(notes, uncertain), dest.staged, dest.name)
@@ -181,7 +182,7 @@ def _write(
     if uncertain:
         written = f"the {count:,} most worth correcting to {written}"
     report = f" and {dest.errors.name}" if tally.reported else ""
-    tally.say(f"{tally.summary()}. Wrote {written}{report}")
+    say(f"{tally.summary()}. Wrote {written}{report}")
     return tally.reported
 
 

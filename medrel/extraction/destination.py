@@ -1,6 +1,7 @@
 """Where a run's output goes, what it may not replace, and how it gets there whole."""
 
 import errno
+import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from medrel.files import (
 )
 from medrel.inputs.text_files import WORK_SUFFIX
 from medrel.outputs.writers import OUTPUT_FORMATS
+
+logger = logging.getLogger(__name__)
 
 
 class Destination:
@@ -99,6 +102,8 @@ class Destination:
         finally:
             if is_done or journal.is_empty:
                 shutil.rmtree(self.work)  # Only now: NFS and Windows cannot remove an open file.
+            else:
+                logger.info("The finished notes are saved in %s, for the next attempt.", self.work)
 
     def _clear_staging(self) -> None:
         if self._staging.exists():

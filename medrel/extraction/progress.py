@@ -1,10 +1,9 @@
 """What a run tells its user on standard error: progress, bad notes and totals."""
 
+import sys
 import time
-from collections.abc import Iterable, Iterator
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from medrel.extraction.journal import Journal
 from medrel.inputs.notes import BadNote, Item, Source, printable
@@ -14,67 +13,71 @@ LOG_SECONDS = 60
 
 
 class Tally:
-    """Counts results as they pass. In a `with` block, a terminal shows its bar.
+    """Counts results as they pass, and reports the bad ones."""
 
-    Args:
-        source: Gives the bar its total.
-        bar: False where the results themselves are printed.
-    """
-
-    def __init__(self, source: Source, bar: bool = True) -> None:
+    def __init__(self) -> None:
         self.done = self.empty = self.reported = self.resumed = 0
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-        shown = bar and self._console.is_terminal
-        self._bar = Progress(
+        self._show: Callable[[bool], None] = self._log
+        self._logged = time.monotonic()
+
+    @property
+    def total(self) -> int:
+        return self.done + self.reported
+
+    @contextmanager
+    def with_bar(self, source: Source) -> Iterator[None]:
+        """Show a progress bar meanwhile, if standard error is a terminal."""
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+        bar = Progress(
             *("Notes", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
-            console=self._console,
+            console=Console(stderr=True, markup=False, highlight=False, emoji=False),
             transient=True,
-            disable=not shown,
             refresh_per_second=2,
             speed_estimate_period=600,
         )
-        self._task = self._bar.add_task("", total=source.count() if shown else None)
-        self._logged = time.monotonic()
+        task = bar.add_task("", total=source.count())
 
-    def __enter__(self) -> "Tally":
-        if not self._bar.disable:
-            self._bar.start()
-        return self
+        def advance(resumed: bool) -> None:
+            if resumed:  # Set directly, so that skipped notes do not count towards the speed.
+                bar.tasks[0].completed = self.total
+            else:
+                bar.advance(task)
 
-    def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        self._show = advance
+        with bar:
+            yield
 
     def counting(self, results: Iterable[Item], journal: Journal | None = None) -> Iterator[Item]:
         """Pass `results` on. `journal` knows how many came from an unfinished run."""
         for result in results:
-            self._add(result, resumed=journal is not None and journal.reused > self.resumed)
+            resumed = journal is not None and journal.reused > self.resumed
+            self.resumed += resumed
+            if isinstance(result, BadNote):
+                self.reported += 1
+                say(f"error: {result.message}")
+            else:
+                self.done += 1
+                self.empty += not result.text.strip()
+            self._show(resumed)
             yield result
-
-    def _add(self, result: Item, resumed: bool) -> None:
-        self.resumed += resumed
-        if isinstance(result, BadNote):
-            self.reported += 1
-            self.say(f"error: {result.message}")
-        else:
-            self.done += 1
-            self.empty += not result.text.strip()
-        seen = self.done + self.reported
-        if self._bar.disable:
-            if time.monotonic() - self._logged > LOG_SECONDS:
-                self._logged = time.monotonic()
-                self.say(f"{seen:,} notes so far")
-        elif resumed:  # Set directly, so that skipped notes do not count towards the speed.
-            self._bar.tasks[0].completed = seen
-        else:
-            self._bar.advance(self._task)
-
-    def say(self, message: str) -> None:
-        self._console.print(printable(message), soft_wrap=True)
 
     def summary(self) -> str:
         resumed = f" ({self.resumed:,} from the unfinished run)" if self.resumed else ""
         empty = f" ({self.empty:,} empty)" if self.empty else ""
-        total = self.done + self.reported
-        notes = "1 note" if total == 1 else f"{total:,} notes"
+        notes = "1 note" if self.total == 1 else f"{self.total:,} notes"
         return f"{notes} in{resumed}, {self.done:,} out{empty}, {self.reported:,} reported"
+
+    def _log(self, _: bool) -> None:
+        if time.monotonic() - self._logged > LOG_SECONDS:
+            self._logged = time.monotonic()
+            say(f"{self.total:,} notes so far")
+
+
+def say(message: str) -> None:
+    """Print a line on standard error. An id in it cannot steer the terminal."""
+    print(printable(message), file=sys.stderr)

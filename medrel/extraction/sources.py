@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from medrel.document import Document
@@ -64,8 +65,9 @@ class NotesToRead:
     def _can_be_read_twice(self) -> bool:
         notes = self.notes
         if isinstance(notes, str | os.PathLike):
-            is_stream = os.fspath(notes) == STDIN or os.fspath(notes).startswith("/dev/")
-            return not is_stream and (os.path.isfile(notes) or os.path.isdir(notes))  # noqa: PTH112, PTH113
+            name = os.fspath(notes)
+            is_stream = name in (STDIN, "/dev/stdin") or name.startswith("/dev/fd/")
+            return not is_stream and (Path(name).is_file() or Path(name).is_dir())
         return isinstance(notes, list | tuple) or hasattr(notes, "shape")
 
     @contextmanager

@@ -165,7 +165,7 @@ def test_a_structural_fault_stops_the_run_which_resumes_once_mended(tagged, caps
     assert extract("--out", "out.csv") == 2
     said = capsys.readouterr().err
     assert "line 8" in said and "aspirin" not in said and not Path("out.csv").exists()
-    assert len(tagged) > 5
+    assert "finished notes are saved in" in said and len(tagged) > 5
     Path("notes.csv").write_text(whole)
     assert extract("--out", "out.csv") == 0
     assert tagged[1:] == column("note_id") == [id for id, _ in NOTES]
@@ -366,7 +366,7 @@ def test_the_terminal_table_shows_text_as_text(capsys):
 
 
 def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
-    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     assert extract("--out", "out.csv") == 0
     assert "7/7" in capsys.readouterr().err

@@ -9,7 +9,6 @@ from medrel import Document, Extractor, MedrelError
 from medrel.cli import main
 from medrel.formats import read_documents, read_origin, write_documents
 from medrel.models.loading import load_model
-from medrel.schema import CLINICAL, N2C2
 from medrel.scoring import score_documents
 
 NOTES = load_sample("n2c2")["train"][:8]
@@ -76,7 +75,8 @@ def test_the_samples_models_say_so_and_get_attributes_from_the_starter(models, t
         assert ("set no status or assertion, so the starter model does" in said) == is_set
         (note,) = read_documents(tmp_path / "found.jsonl")
         assert {"status" in e.attributes for e in note.entities if e.type == "Drug"} == {is_set}
-        assert read_origin(tmp_path / "found.jsonl").schema == (CLINICAL if is_set else N2C2)
+        stated = read_origin(tmp_path / "found.jsonl").schema.attributes
+        assert [a.name for a in stated] == (["assertion", "status"] if is_set else [])
 
 
 def test_a_model_that_only_links_cannot_be_the_whole_model(models):

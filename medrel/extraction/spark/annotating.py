@@ -134,7 +134,8 @@ class _Job:
 
     def result_schema(self) -> pa.Schema:
         medications = pa.list_(pa.struct(list(self.output.finding_schema())))
-        fields = [*arrow_schema(("id", TEXT), maps=True), ("medications", medications)]
+        note = arrow_schema(without=("mismatched", "reversed"), maps=True)
+        fields = [note.field(ENTITIES), note.field("relations"), ("medications", medications)]
         texts = (ERROR, TEXT) if self.keep_text else (ERROR,)
         return pa.schema([*fields, *((name, pa.string()) for name in texts)])
 
