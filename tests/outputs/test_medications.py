@@ -1,14 +1,13 @@
-import csv
-
 import pyarrow.parquet as pq
 import pytest
+from clinic import read_csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medrel import Document, Entity, MedrelError, Relation
-from medrel.outputs.medications import MedicationTable, schema_of
+from medrel.outputs.medications import DRUG_COLUMNS, MedicationTable, schema_of
 from medrel.outputs.table_files import as_inert_text
-from medrel.outputs.writers import write_output
+from medrel.outputs.writers import Output
 from medrel.schema import MADE, N2C2, Schema
 
 
@@ -38,10 +37,9 @@ MADE_NOTE = note(
 
 
 def csv_rows(tmp_path, document, figures=False, **options):
-    write_output([document], tmp_path / "t.csv", "csv", **options)
-    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
-    hidden = () if figures else ("note_id", "_offsets", "_probability", "sentence", "as_needed")
+    Output("csv", **options).write([document], tmp_path / "t.csv")
+    rows = read_csv(tmp_path / "t.csv")
+    hidden = () if figures else ("note_id", "_offsets", "_probability", "sentence", *DRUG_COLUMNS)
     return [{k: v for k, v in row.items() if v and not k.endswith(hidden)} for row in rows]
 
 
@@ -61,7 +59,7 @@ def test_rows_of_the_table(tmp_path):
 
 
 def test_parquet_has_lists(tmp_path):
-    write_output([MADE_NOTE], tmp_path / "t.parquet", "parquet")
+    Output("parquet").write([MADE_NOTE], tmp_path / "t.parquet")
     linked, loose, _ = pq.read_table(tmp_path / "t.parquet").to_pylist()
     assert (linked["drug"], linked["ade"]) == ("lisinopril", ["dry cough (mild)", "dizziness"])
     assert linked["drug_offsets"] == [{"start": 0, "end": 10}]
@@ -89,6 +87,65 @@ def test_an_unlinked_mention_claims_no_role_that_it_may_not_have(tmp_path):
     ]
 
 
+def test_an_unlinked_disorder_is_no_event_even_if_every_linked_one_is(tmp_path):
+    document = note(
+        "Has diabetes. Aspirin caused rash.",
+        {"diabetes": "Disorder", "Aspirin": "Substance", "rash": "Disorder"},
+        [("ADE", "rash", "Aspirin")],
+    )
+    assert csv_rows(tmp_path, document) == [
+        {"disorder": "diabetes"},
+        {"substance": "Aspirin", "ade": "rash"},
+    ]
+
+
+@pytest.mark.parametrize("anchor", [None, "ADE"])
+def test_a_link_written_with_the_drug_first(tmp_path, anchor):
+    mentions = {"warfarin": "Drug", "bleed": "ADE"}
+    document = note("warfarin caused bleed", mentions, [("ADE-Drug", "warfarin", "bleed")])
+    assert csv_rows(tmp_path, document, anchor=anchor) == [{"drug": "warfarin", "ade": "bleed"}]
+
+
+@pytest.mark.parametrize(("link", "column"), [("has_dose", "has_dose"), ("do", "dose")])
+def test_a_type_that_is_never_linked_has_rows(tmp_path, link, column):
+    mentions = {"warfarin": "Drug", "5 mg": "Dose", "bleed": "Harm"}
+    document = note("warfarin 5 mg. Severe bleed.", mentions, [(link, "5 mg", "warfarin")])
+    assert csv_rows(tmp_path, document) == [{"drug": "warfarin", column: "5 mg"}, {"harm": "bleed"}]
+
+
+def test_a_type_that_the_schema_lacks_is_reported(tmp_path, caplog):
+    document = note("warfarin, bleed", {"warfarin": "Drug", "bleed": "Harm"})
+    assert csv_rows(tmp_path, document, schema=N2C2) == [{"drug": "warfarin"}]
+    assert "type Harm" in caplog.text
+
+
+def test_values_line_up_with_their_offsets_despite_semicolons(tmp_path):
+    mentions = {"warfarin": "Drug", "nausea; vomiting": "ADE", "rash": "ADE"}
+    links = [("ADE-Drug", event, "warfarin") for event in ("nausea; vomiting", "rash")]
+    document = note("warfarin: nausea; vomiting, then rash", mentions, links)
+    (row,) = csv_rows(tmp_path, document, figures=True)
+    assert (row["ade"], row["ade_offsets"]) == ("nausea, vomiting; rash", "[10, 26]; [33, 37]")
+
+
+NAMES = st.sampled_from(
+    "Drug drug drug_probability drug_offsets ADE ade_other status Sentence note_id a a_link".split()  # noqa: SIM905
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(st.tuples(NAMES, NAMES, NAMES), min_size=1, max_size=4), st.sets(NAMES))
+def test_no_two_columns_share_a_name(links, kept):
+    entities, relations = [], []
+    for name, *types in links:
+        ends = [Entity(f"{len(entities) + n}", type, ((0, 1),)) for n, type in enumerate(types)]
+        entities += ends
+        relations.append(Relation(name, ends[0].id, ends[1].id))
+    document = Document("n", "x", tuple(entities), tuple(relations))
+    output = Output("arrow", Schema.infer([document]), kept=dict.fromkeys(sorted(kept)))
+    (batch,) = output.arrow_batches([document])
+    assert len({name.casefold() for name in batch.column_names}) == batch.num_columns
+
+
 def test_known_schemas_are_recognised():
     assert schema_of([MADE_NOTE]) == MADE
     assert schema_of([note("zorvex", {"zorvex": "Drug"})]) == N2C2
@@ -96,7 +153,7 @@ def test_known_schemas_are_recognised():
 
 
 def test_no_notes_give_an_empty_table_with_its_columns(tmp_path):
-    write_output([], tmp_path / "t.parquet", "parquet", N2C2)
+    Output("parquet", N2C2).write([], tmp_path / "t.parquet")
     table = pq.read_table(tmp_path / "t.parquet")
     assert (table.num_rows, table.column_names[:3]) == (0, ["note_id", "drug", "strength"])
 
