@@ -110,28 +110,3 @@ class MentionRows:
                         values = [drug and _OF_DRUG[column.name][1](drug) for drug in drugs]
                         record[column.name] = values if column.is_list else values[0]
             yield tuple(record.values())
-
-
-# TEMPORARY: until the callers use Output.
-def _output(table, kept=None):
-    from medrel.outputs.writers import Output
-
-    return Output("arrow", table.schema, anchor=table.anchor, kept=kept)
-
-
-def arrow_schema(table, kept):
-    return _output(table, kept).arrow_schema()
-
-
-def arrow_batches(notes, table, kept):
-    return _output(table, kept).arrow_batches(notes)
-
-
-def finding_fields(table):
-    from types import SimpleNamespace
-
-    return [SimpleNamespace(name=f.name, arrow=f) for f in _output(table).finding_schema()]
-
-
-def finding_rows(table, fields, note):
-    return _output(table).finding_rows(note)

@@ -138,10 +138,3 @@ def _widths(columns: list[tuple[Text, ...]], room: int) -> list[int] | None:
         short = (n for n, width in enumerate(widths) if width < wanted[n])
         widths[min(short, key=widths.__getitem__)] += 1
     return widths
-
-
-# TEMPORARY: until the callers use Output.
-def print_medications(note, table, console):
-    from medrel.outputs.writers import Output
-
-    Output("terminal", table.schema, anchor=table.anchor, kept=note.meta).print([note], console)

@@ -64,8 +64,6 @@ class Output:
     """A key of `OUTPUT_FORMATS`, or `terminal` for `print`, or `arrow` for `arrow_batches`."""
     schema: Schema | None = None
     """The labels of the notes. Without it, `write` infers one."""
-    _kept: Any = None  # TEMPORARY
-    _gold: Any = None  # TEMPORARY
     _: KW_ONLY
     per: str = "mention"
     """What a table has a row for: mention or patient."""
@@ -85,11 +83,6 @@ class Output:
     """Mentions and links below this are left out."""
     gold: Mapping[str, Document] | None = None
     """Notes by id, against which the review page marks errors."""
-
-    def __post_init__(self) -> None:  # TEMPORARY
-        if table := hasattr(self.schema, "rows") and self.schema:
-            old = {"anchor": table.anchor if "anchor" in self._options else None}
-            vars(self).update(old, schema=table.schema, kept=self._kept, gold=self._gold)
 
     @property
     def needs_patients(self) -> bool:
@@ -129,14 +122,14 @@ class Output:
         origin = origin or Origin()
         with rereadable(notes) as notes:
             names = {name: None for note in notes for name in note.meta}
-            kept = {**(origin.kept or {})} | {n: (origin.kept or {}).get(n) for n in names}
+            kept = {**(origin.kept or {}), **names, **(origin.kept or {})}
             person, date = person_and_date(
                 list(kept),
                 origin.person_column if self.person_column is None else self.person_column,
                 origin.date_column if self.date_column is None else self.date_column,
             )
             schema = self.schema or origin.schema
-            if _write_annotations is not getattr(OUTPUT_FORMATS.get(self.format), "writer", None):
+            if self._needs_schema:
                 schema = schema_of(chain(notes, (self.gold or {}).values()), schema)
             keeps = "kept" in self._options and self.per == "mention"
             output = replace(self, schema=schema, person_column=person, date_column=date)
@@ -150,22 +143,23 @@ class Output:
         if self.format not in OUTPUT_FORMATS:
             raise MedrelError(f"{self.format} output is not written to a file")
         writer = OUTPUT_FORMATS[self.format].writer
-        if self.schema is None and writer is not _write_annotations:
+        if self.schema is None and self._needs_schema:
             with self.for_notes(notes) as (output, notes):
                 return output.write(notes, dest, name)
         if self.needs_patients:
             with rereadable(notes) as notes:
                 writer(self, notes, Path(dest), name)
                 return len(notes)
-        counted = Counter[str]()
+        count = 0
 
         def counting() -> Iterator[Document]:
+            nonlocal count
             for note in notes:
-                counted["notes"] += 1
+                count += 1
                 yield note
 
         writer(self, counting(), Path(dest), name)
-        return counted["notes"]
+        return count
 
     def print(self, notes: Iterable[Document], console: Console) -> None:
         """Show each note's table as it comes, or each patient's at the end."""
@@ -277,6 +271,11 @@ class Output:
         return MentionRows(self.table)
 
     @property
+    def _needs_schema(self) -> bool:
+        known = OUTPUT_FORMATS.get(self.format)
+        return known is None or known.writer is not _write_annotations
+
+    @property
     def _options(self) -> tuple[str, ...]:
         if self.format in ("terminal", "arrow"):
             return _TABLE
@@ -381,6 +380,8 @@ def _write_annotations(
 
     kept = {column: kind or "string" for column, kind in (output.kept or {}).items()}
     origin = Origin(output.schema, kept or None, output.person_column, output.date_column)
+    if output.kept is not None:
+        notes = (replace(n, meta={k: v for k, v in n.meta.items() if k in kept}) for n in notes)
     write_documents(_confident(output, notes), dest, output.format, name, origin)
 
 
@@ -427,17 +428,3 @@ def format_of(dest: StrPath, to: str | None = None) -> str:
     if (format := to or by_suffix.get(Path(dest).suffix.lower())) is None:
         raise MedrelError(f"give --to, or an output that ends in {', '.join(by_suffix)}.")
     return format
-
-
-# TEMPORARY: until the callers use Output.
-FOLDER_FORMATS = tuple(name for name, f in OUTPUT_FORMATS.items() if f.is_folder)
-
-
-def check_kept_columns(format, kept):
-    Output(format, kept=kept).check()
-
-
-def write_output(documents, dest, format, schema=None, gold=None, anchor=None):
-    gold = None if gold is None else {note.id: note for note in gold}
-    with Output(format, schema, anchor=anchor, gold=gold).for_notes(documents) as (output, notes):
-        return output.write(notes, dest)

@@ -7,6 +7,8 @@ from clinic import EVERY_KIND, athena, convert, note, read_ndjson
 from medrel import Document, Entity, Relation
 from medrel.schema import CLINICAL, MADE
 
+pytestmark = pytest.mark.usefixtures("own_folder")
+
 KINDS = ("MedicationStatement", "AdverseEvent", "AllergyIntolerance")
 UCUM = "http://unitsofmeasure.org"
 
@@ -78,7 +80,7 @@ def test_each_status_and_assertion():
 
 
 def test_an_event_has_all_its_suspects_or_none():
-    text = "{Aspirin|active}, {Plavix|drug}: {bleed|present>1>2}. {Rash|present>0}. No {itch|absent>0}."
+    text = "{Aspirin|active}, {Plavix|drug}: {bleed|present>1>2}. {Rash|present>0}. {Itch|absent>0}"
     statements, (bleed, rash), _ = resources([note(text)])
     assert [suspect["instance"]["display"] for suspect in bleed["suspectEntity"]] == [
         "Aspirin",

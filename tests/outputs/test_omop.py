@@ -6,6 +6,8 @@ import duckdb
 import pytest
 from clinic import EVERY_KIND, athena, convert, note, pick, read_csv
 
+pytestmark = pytest.mark.usefixtures("own_folder")
+
 
 def varchar(name, size, required=""):
     """DuckDB ignores a varchar's length, so it is checked."""

@@ -9,8 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medrel.outputs.dates import read_date
+from medrel.outputs.quoting import MAX_SENTENCE
 from medrel.outputs.writers import Output
 from medrel.schema import CLINICAL
+
+pytestmark = pytest.mark.usefixtures("own_folder")
 
 NEEDING_PATIENTS = [["--to", "csv", "--per", "patient"], ["--to", "omop"], ["--to", "fhir"]]
 
@@ -184,7 +187,7 @@ def test_unclear_patients_and_dates_are_errors(asked, notes, flags, message, cap
 
 def test_memory_does_not_grow_with_the_notes():
     def peak(count):
-        text = "{aspirin|active} " + "word " * 100
+        text = ("{aspirin|active} " + "word " * 40) * 6
         notes = (note(text, str(n), str(n % 50)) for n in range(count))
         tracemalloc.start()
         output.write(notes, "t.csv")
@@ -197,5 +200,4 @@ def test_memory_does_not_grow_with_the_notes():
         "csv", CLINICAL, per="patient", person_column="person_id", date_column="note_date"
     )
     peak(1)
-    # Holding each mention's sentence would take 500 bytes a note.
-    assert peak(1100) - peak(100) < 1000 * 200
+    assert peak(400) < 400 * 6 * MAX_SENTENCE / 2

@@ -20,6 +20,8 @@ from medrel.cli import main
 from medrel.outputs.writers import Output
 from medrel.schema import CLINICAL
 
+pytestmark = pytest.mark.usefixtures("own_folder")
+
 DOSE = ("daily_dose", "daily_dose_max", "daily_dose_unit", "as_needed", "days_between_doses")
 
 
