@@ -14,8 +14,8 @@ from medrel.outputs.table_records import as_text
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}\Z")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?!\d)(.*)")
-_YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?)([-/. ])(\d\d?)\2(\d{4}|\d\d)(?!\d)(.*)")
-_DAY_FIRST = re.compile(r"(\d\d?)[-/ ]?([A-Za-z]{3,9})[-/ ]?(\d{4}|\d\d)(?!\d):?(.*)")
+_YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?)([-/. ])(\d\d?)\2(\d{4}|\d\d)(?![\d:])(.*)")
+_DAY_FIRST = re.compile(r"(\d\d?)[-/ ]?([A-Za-z]{3,9})[-/ ]?(\d{4}|\B\d\d|\d\d(?!:))(?!\d):?(.*)")
 _HL7 = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[+-]\d{4})?)")
 _MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _NULLS = {"", "null", "nan", "none", "na", "n/a", "<na>", "\\n"}

@@ -68,9 +68,10 @@ class MedicationTable:
                 fits = home is not None and (home not in events or home == name.lower())
                 self.own_columns[name] = home if home and fits else self._add_column(name.lower())
         asserted = (t for a in schema.attributes if a.name == ASSERTION for t in a.entity_types)
-        unlinked = {*asserted} - {*schema.linkable_types}
-        for name in unlinked | ({self.anchor} & {*schema.event_types}):
-            events.add(self.own_columns.get(name, ""))
+        # An event that no link places is in its type's own column.
+        unplaced = {*asserted} - {*schema.linkable_types}
+        unplaced |= {kind for kind in schema.event_types if kind == self.anchor}
+        events |= {column for kind, column in self.own_columns.items() if kind in unplaced}
         for column in [column for column in self.columns if column in events]:
             self.event_columns[column] = self._add_column(f"{column}_other")
         self._order = {column: position for position, column in enumerate(self.columns)}

@@ -1,6 +1,7 @@
 """The tables in short, for reading in a terminal."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from medrel.inputs.notes import printable
-from medrel.outputs.findings import DOSING_ROLES, Findings, Medication
+from medrel.outputs.findings import DOSING_ROLES, Findings
 from medrel.outputs.medications import MedicationTable
 from medrel.outputs.table_records import Column, Row, leading_cells
 
@@ -40,7 +41,7 @@ def print_note(
         mentions = (value.entity.id for _, value in cells.get(drug_column or "", ()))
         drugs = [findings.medications[id] for id in mentions if id in findings.medications]
         shown["status"] = [drug.status or "" for drug in drugs]
-        shown[_DAILY] = [_daily_dose_of(drug) for drug in drugs if by_drug]
+        shown[_DAILY] = [_daily_dose(asdict(drug.prescription)) for drug in drugs if by_drug]
         rows.append(shown)
     headings = list(table.columns)
     after = headings.index(drug_column) + 1 if drug_column else 0
@@ -61,29 +62,21 @@ def print_patients(columns: Sequence[Column], rows: Iterable[Row], console: Cons
 
 def _patient_row(record: dict[str, Any]) -> Shown:
     status = record["status"] or ""
-    dose = (record[name] for name in ("daily_dose", "daily_dose_max", "daily_dose_unit"))
     return {
         "drug": [record["ingredient"] or record["drug"]],
         "status": [status, "allergy" if record["allergy"] and status != "allergy" else ""],
         "date": [str(record["status_date"])],
-        _DAILY: [_daily_dose(*dose, record["as_needed"], record["days_between_doses"])],
+        _DAILY: [_daily_dose(record)],
         **{name: (record[name] or "").split("; ") for name in ("reason", "ade", "stopped_for")},
     }
 
 
-def _daily_dose_of(drug: Medication) -> str:
-    taken = drug.prescription
-    dose = (taken.daily_dose, taken.daily_dose_max, taken.daily_dose_unit)
-    return _daily_dose(*dose, taken.as_needed, taken.days_between_doses)
-
-
-def _daily_dose(
-    low: float | None, high: float | None, unit: str | None, prn: bool | None, days: float | None
-) -> str:
-    if low is None:
-        return "as needed" if prn else ""
-    amounts = "-".join(f"{amount:,.4f}".rstrip("0").rstrip(".") for amount in (low, high) if amount)
-    return f"{amounts or 0} {unit}{' on average' if days else ''}"
+def _daily_dose(dose: dict[str, Any]) -> str:
+    if dose["daily_dose"] is None:
+        return "as needed" if dose["as_needed"] else ""
+    amounts = (dose[name] for name in ("daily_dose", "daily_dose_max") if dose[name] is not None)
+    text = "-".join(f"{amount:,.4f}".rstrip("0").rstrip(".") for amount in amounts)
+    return f"{text} {dose['daily_dose_unit']}{' on average' if dose['days_between_doses'] else ''}"
 
 
 def _print(title: str, headings: list[str], rows: list[Shown], console: Console) -> None:

@@ -121,8 +121,8 @@ class Output:
         self._check_options()
         origin = origin or Origin()
         with rereadable(notes) as notes:
-            names = {name: None for note in notes for name in note.meta}
-            kept = {**(origin.kept or {}), **names, **(origin.kept or {})}
+            kept = dict(origin.kept or {})
+            kept |= {name: None for note in notes for name in note.meta if name not in kept}
             person, date = person_and_date(
                 list(kept),
                 origin.person_column if self.person_column is None else self.person_column,

@@ -145,6 +145,7 @@ def test_dates_as_people_write_them(moment):
     [
         *("2026", "March 2026", "March 3", "3/4", "46082", "12:30", "Monday", "2026-02-30"),
         *("2026-13-01", "2026/13/01", "31/31/2026", "9999-12-31", "0001-01-01", "1772323200"),
+        *("3 March 12:15", "March 3 12:15", "Mar-26", "3 4 12:15"),
     ],
 )
 def test_what_is_not_a_whole_date_is_never_completed(text):
