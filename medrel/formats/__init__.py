@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from medrel.document import Document, check_document
 from medrel.errors import MedrelError
 from medrel.files import StrPath
-from medrel.formats import bioc, brat, brat_files, doccano, jsonl, label_studio, made, prodigy
+from medrel.formats import brat_files, made_files
 from medrel.formats.detection import collections, formats_in, nothing_found
-from medrel.formats.names import READ_FORMATS, Format
+from medrel.formats.names import FORMATS, READ_FORMATS, Format
 from medrel.formats.origin import Origin, origin_of
 from medrel.formats.report import Report
 from medrel.formats.source import OnBadNote, SourceFiles, open_files
@@ -25,24 +27,6 @@ __all__ = [
     "read_origin",
     "write_documents",
 ]
-
-_FILE_READERS = {
-    "bioc": bioc.read,
-    "jsonl": jsonl.read,
-    "label-studio": label_studio.read,
-    "doccano": doccano.read,
-    "prodigy": prodigy.read,
-}
-_STAMP_READERS = {"jsonl": jsonl.stamps, "label-studio": label_studio.stamps}
-_WRITERS = {
-    "brat": brat.write,
-    "made": made.write,
-    "bioc": bioc.write,
-    "jsonl": jsonl.write,
-    "label-studio": label_studio.write,
-}
-FORMATS = tuple(_WRITERS)
-"""The formats that can be written."""
 
 
 def detect_format(source: StrPath) -> Format | None:
@@ -67,9 +51,9 @@ def read_documents(
     with open_files(source, texts, on_bad_note) as opened:
         chosen, files = _choose(opened, format)
         if chosen == "made":
-            found, documents = bool(made.note_files(opened)), made.read(opened)
+            found, documents = bool(made_files.note_files(opened)), _module("made").read(opened)
         elif chosen in (None, "brat"):
-            found, documents = bool(brat_files.note_files(opened)), brat.read(opened)
+            found, documents = bool(brat_files.note_files(opened)), _module("brat").read(opened)
         else:
             found, documents = bool(files), _read_collections(opened, str(chosen), files)
         if not found:
@@ -82,9 +66,9 @@ def read_origin(source: StrPath, format: str | None = None) -> Origin:
     """The schema and kept columns that a source states. Only files that medrel wrote state any."""
     with open_files(source) as opened:
         chosen, files = _choose(opened, format)
-        if chosen not in _STAMP_READERS:
+        if chosen not in ("jsonl", "label-studio"):
             return Origin()
-        return origin_of(found for file in files for found in _STAMP_READERS[chosen](opened, file))
+        return origin_of(found for file in files for found in _module(chosen).stamps(opened, file))
 
 
 def write_documents(
@@ -111,9 +95,14 @@ def write_documents(
             yield replace(document, meta=plain_meta(document.meta, f"note {document.id}"))
 
     report = Report(name)
-    _WRITERS[format](counted(), Path(dest), report, origin or Origin())
+    _module(format).write(counted(), Path(dest), report, origin or Origin())
     report.log_totals()
     return written
+
+
+def _module(format: str) -> ModuleType:
+    """A format's `read`, and its `write` and `stamps` if any. Importing all would slow start-up."""
+    return import_module(f"{__name__}.{format.replace('-', '_')}")
 
 
 def _check_format(format: str, known: Sequence[str]) -> None:
@@ -147,7 +136,7 @@ def _read_collections(
 ) -> Iterator[Document]:
     first_seen: dict[str, Path] = {}
     for file in files:
-        for document in _FILE_READERS[format](source, file):
+        for document in _module(format).read(source, file):
             if len(files) > 1 and first_seen.setdefault(document.id, file) != file:
                 document = replace(document, id=f"{source.relative_name(file)}/{document.id}")
                 source.report.count("ids that an earlier file has (renamed)", document.id)

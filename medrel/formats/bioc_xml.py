@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Generator, Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
 
 from medrel.errors import MedrelError
 
@@ -92,11 +92,11 @@ def read_records(file: Path, where: str) -> Generator[dict[str, Any], None, None
 def to_xml(record: Mapping[str, Any], tag: str = "document") -> str:
     """One element, with its children in the order of the record's keys."""
     names = _ATTRIBUTES.get(tag, ())
-    attributes = "".join(f" {name}={quoteattr(str(record[name]))}" for name in names)
+    attributes = "".join(f" {name}={_quoted(str(record[name]))}" for name in names)
     children = []
     for key, value in record.items():
         if key == "infons":
-            children += [f"<infon key={quoteattr(k)}>{_text(v)}</infon>" for k, v in value.items()]
+            children += [f"<infon key={_quoted(k)}>{_text(v)}</infon>" for k, v in value.items()]
         elif isinstance(value, list):
             children += [to_xml(item, key.removesuffix("s")) for item in value]
         elif key not in names:
@@ -107,7 +107,11 @@ def to_xml(record: Mapping[str, Any], tag: str = "document") -> str:
 
 
 def _text(text: str) -> str:
-    return escape(text, {"\r": "&#13;"})  # a parser would turn a bare CR into LF
+    return escape(text, quote=False).replace("\r", "&#13;")  # a parser would turn a bare CR into LF
+
+
+def _quoted(value: str) -> str:
+    return f'"{escape(value)}"'
 
 
 def _to_record(element: Element) -> dict[str, Any]:

@@ -1,28 +1,22 @@
 """Recognising a source's format from what it holds."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from medrel.errors import MedrelError
-from medrel.formats import bioc_xml, brat_files, doccano, label_studio, made, prodigy
+from medrel.formats import bioc_xml, brat_files, made_files
+from medrel.formats.json_detection import first_records, format_of_records, is_export
 from medrel.formats.json_lines import SUFFIXES
 from medrel.formats.names import DESCRIPTIONS, READ_FORMATS, Format, all_formats
-from medrel.formats.origin import OWN_KEY, is_stamp
 from medrel.formats.source import SourceFiles, beginning
 from medrel.formats.validation import parse_json
 
-_FIRST_READ, _LONGEST_READ = 1 << 16, 1 << 28
-_RECORDS_TRIED = 1000
 _BIOC_XML = re.compile(rb"<.*?(?<=<)(?:!DOCTYPE\s+)?collection[\s>/]", re.DOTALL)
 _BIOC_JSON = re.compile(rb'[\[{].*?"(?:documents|PubTator3|passages)"\s*:\s*\[', re.DOTALL)
 _COLLECTION_KEY = re.compile(rb'[\[\s]*\{\s*"(?:source|date|key|documents|PubTator3)"')
-_BETWEEN_RECORDS = re.compile(r"[\s\[,\ufeff]*")
 _XML_SUFFIXES = (".xml", ".bioc")
 
 
@@ -32,7 +26,7 @@ def collections(source: SourceFiles) -> dict[Path, Format]:
     for file in source.files:
         suffix, is_source = file.suffix.lower(), file == source.root
         if suffix in SUFFIXES:
-            found[file] = _format_of_records(file) or "jsonl"
+            found[file] = format_of_records(file) or "jsonl"
         elif suffix in (*_XML_SUFFIXES, ".json") or is_source:
             start = beginning(file)
             if format := _format_of_content(file, start):
@@ -47,7 +41,7 @@ def collections(source: SourceFiles) -> dict[Path, Format]:
 def formats_in(source: SourceFiles, whole: Mapping[Path, Format]) -> list[Format]:
     """The formats present, the one to read first. `whole` is the source's `collections`."""
     found: list[Format] = []
-    notes = made.note_files(source)
+    notes = made_files.note_files(source)
     is_made = _is_made(source, list(notes.values()))
     if is_made:
         found.append("made")
@@ -63,7 +57,7 @@ def formats_in(source: SourceFiles, whole: Mapping[Path, Format]) -> list[Format
 
 def nothing_found(source: SourceFiles, format: Format | None) -> MedrelError:
     is_json = source.root.is_file() and source.root.suffix.lower() == ".json"
-    if is_json and not any(_first_records(source.root)):
+    if is_json and not any(first_records(source.root)):
         parse_json(source.root.read_bytes(), str(source.path))  # It may be damaged.
     kinds = Counter(file.suffix.lower() or "without a suffix" for file in source.files)
     found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(5))
@@ -81,53 +75,10 @@ def _format_of_content(file: Path, start: bytes) -> Format | None:
         return None
     if _COLLECTION_KEY.match(start) and _BIOC_JSON.match(start):
         return "bioc"  # One object holds it all, so it is not parsed to tell.
-    format = _format_of_records(file)
+    format = format_of_records(file)
     if format == "jsonl" and start.startswith(b"["):
         return None
     return format or ("bioc" if _BIOC_JSON.match(start) else None)
-
-
-def _format_of_records(file: Path) -> Format | None:
-    """By the first record that tells. Notes with no annotations look alike in several formats."""
-    fallback: Format | None = None
-    for record in islice(_first_records(file), _RECORDS_TRIED):
-        entities = record.get("entities")
-        first = entities[0] if isinstance(entities, list) and entities else None
-        is_stamped = entities is not None and is_stamp(record.get(OWN_KEY))
-        if is_stamped or (isinstance(first, dict) and "spans" in first):
-            return "jsonl"
-        if entities == [] and "id" in record and "_input_hash" not in record:
-            fallback = "jsonl"  # Its other keys may be `meta` in any shape.
-        elif label_studio.recognises(record):
-            return "label-studio"
-        elif prodigy.recognises(record):
-            return "prodigy"
-        elif doccano.recognises(record):
-            return "doccano"
-        elif isinstance(record.get("passages"), list) and "text" not in record:
-            return "bioc"
-    return fallback
-
-
-def _first_records(file: Path) -> Iterator[dict[str, Any]]:
-    """The objects that a file begins with, whether they are in an array or on lines."""
-    decoder, offset, size = json.JSONDecoder(strict=False), 0, _FIRST_READ
-    while size <= _LONGEST_READ:
-        with file.open("rb") as stream:
-            content = stream.read(size)
-        text = content.decode(json.detect_encoding(content), "replace")
-        try:
-            while text.startswith("{", start := _BETWEEN_RECORDS.match(text, offset).end()):  # type: ignore[union-attr]
-                record, offset = decoder.raw_decode(text, start)
-                yield record
-        except json.JSONDecodeError as error:
-            if error.pos < len(text) - 16 and not error.msg.startswith("Unterminated"):
-                return
-        except (ValueError, RecursionError):
-            return
-        if len(content) < size or (start < len(text) and text[start] != "{"):
-            return
-        size <<= 3
 
 
 def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) -> dict[Path, Format]:
@@ -135,11 +86,7 @@ def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) ->
     tasks = [file for file, format in found.items() if format == "label-studio"]
     if len(tasks) < 2:
         return found
-    imports = [
-        file
-        for file in tasks
-        if not any(map(label_studio.is_export, islice(_first_records(file), _RECORDS_TRIED)))
-    ]
+    imports = [file for file in tasks if not any(map(is_export, first_records(file)))]
     if len(imports) == len(tasks):
         return found
     for file in imports:
@@ -148,10 +95,10 @@ def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) ->
     return found
 
 
-def _is_made(source: SourceFiles, notes: list[made.NoteFiles]) -> bool:
+def _is_made(source: SourceFiles, notes: list[made_files.NoteFiles]) -> bool:
     """General BioC files may be named like MADE's, but they hold their own text."""
     annotated = [(note.annotations, note.text) for note in notes if note.annotations]
-    if any(text and text.absolute().parent.name == made.TEXTS for _, text in annotated):
+    if any(text and text.absolute().parent.name == made_files.TEXTS for _, text in annotated):
         return True
     has_text_element = False
     for file, _ in annotated:

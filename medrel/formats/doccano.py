@@ -1,6 +1,6 @@
 """doccano's exports of sequence labelling, with or without relations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,13 +9,13 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from medrel.document import Document, Entity, Relation, Span
 from medrel.formats.assembly import UNLABELLED, Link, Mention, assemble
+from medrel.formats.json_detection import DOCCANO_SPAN_KEYS
 from medrel.formats.json_lines import read_objects_or_array
 from medrel.formats.offsets import Counting
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Id, Label, Offset, Shape, Text, plain_meta, validate
 
-_SPAN_KEYS = ("entities", "label", "labels", "annotations")
-_OWN_KEYS = {"id", "text", "data", "relations", "Comments", "meta", *_SPAN_KEYS}
+_OWN_KEYS = {"id", "text", "data", "relations", "Comments", "meta", *DOCCANO_SPAN_KEYS}
 
 
 def _named(span: Any) -> Any:
@@ -43,21 +43,11 @@ class _Example(Shape):
     id: Id | None = None
     text: Text = Field(validation_alias=AliasChoices("text", "data"))
     spans: list[Annotated[_Span, BeforeValidator(_named)]] | None = Field(
-        validation_alias=AliasChoices(*_SPAN_KEYS)
+        validation_alias=AliasChoices(*DOCCANO_SPAN_KEYS)
     )
     relations: list[_Relation] | None = None
     comments: list[Any] | None = Field(None, alias="Comments")
     meta: dict[str, Any] | None = None
-
-
-def recognises(record: Mapping[str, Any]) -> bool:
-    firsts = [
-        found[0] for key in _SPAN_KEYS if isinstance(found := record.get(key), list) and found
-    ]
-    spans = (span for span in map(_named, firsts) if isinstance(span, dict))
-    return any(type(span.get("start_offset")) is int for span in spans) or (
-        isinstance(record.get("Comments"), list) and "label" in record
-    )
 
 
 def read(source: SourceFiles, file: Path) -> Iterator[Document]:

@@ -1,7 +1,6 @@
 """MADE 1.0: notes in `corpus/`, and BioC files without the text in `annotations/`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from medrel.document import Document
@@ -10,39 +9,11 @@ from medrel.files import atomic_folder, create_file, private_folder
 from medrel.formats import bioc_xml
 from medrel.formats.assembly import assemble
 from medrel.formats.bioc_records import BiocDocument, annotation_records, annotations_of
+from medrel.formats.made_files import ANNOTATIONS, SUFFIX, TEXTS, note_files
 from medrel.formats.origin import Origin
 from medrel.formats.report import Report
-from medrel.formats.source import SourceFiles, file_name, sibling_folder
+from medrel.formats.source import SourceFiles, file_name
 from medrel.formats.validation import validate
-
-SUFFIX = ".bioc.xml"
-TEXTS, _ANNOTATIONS = "corpus", "annotations"
-
-
-@dataclass(frozen=True)
-class NoteFiles:
-    text: Path | None
-    annotations: Path | None
-
-
-def note_files(source: SourceFiles) -> dict[Path, NoteFiles]:
-    """Each note's files. A source that is one folder or one file of a set finds the others."""
-    notes = {}
-    for file in source.files:
-        if file.name.lower().endswith(SUFFIX):
-            name = file.name[: -len(SUFFIX)]
-            folders = (sibling_folder(file, TEXTS), file.parent)
-            texts = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".txt"))
-            notes[file.with_name(name)] = NoteFiles(next(filter(Path.is_file, texts), None), file)
-    annotated = {files.text for files in notes.values()}
-    notes = {note: files for note, files in notes.items() if files.annotations not in annotated}
-    known = annotated | {files.annotations for files in notes.values()}
-    for file in source.files:
-        if file not in known and file.absolute().parent.name == TEXTS:
-            note = sibling_folder(file, _ANNOTATIONS) / file.name.removesuffix(".txt")
-            beside = note.parent / f"{note.name}{SUFFIX}"
-            notes.setdefault(note, NoteFiles(file, beside if beside.is_file() else None))
-    return notes
 
 
 def read(source: SourceFiles) -> Iterator[Document]:
@@ -67,7 +38,7 @@ def read(source: SourceFiles) -> Iterator[Document]:
 
 def write(documents: Iterable[Document], dest: Path, report: Report, origin: Origin) -> None:
     with atomic_folder(dest) as folder:
-        texts, annotations = private_folder(folder / TEXTS), private_folder(folder / _ANNOTATIONS)
+        texts, annotations = private_folder(folder / TEXTS), private_folder(folder / ANNOTATIONS)
         for document in documents:
             name, where = file_name(document, report), f"note {document.id}"
             report.count(

@@ -15,6 +15,8 @@ DESCRIPTIONS: dict[Format, str] = {
 }
 READ_FORMATS = tuple(DESCRIPTIONS)
 """Where a source holds several, the first is read."""
+FORMATS = ("brat", "made", "bioc", "jsonl", "label-studio")
+"""Those that can be written."""
 
 
 def all_formats() -> str:

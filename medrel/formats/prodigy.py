@@ -1,7 +1,7 @@
 """Prodigy's `db-out` exports of spans and relations."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -54,14 +54,6 @@ class _Example(Shape):
     @property
     def key(self) -> tuple[str | None, bytes]:
         return self.stated_id, sha256(self.text.encode()).digest()
-
-
-def recognises(record: Mapping[str, Any]) -> bool:
-    spans = record.get("spans")
-    first = spans[0] if isinstance(spans, list) and spans else None
-    if isinstance(first, dict):
-        return first.keys() >= {"start", "end", "label"}
-    return "_input_hash" in record and "spans" in record
 
 
 def read(source: SourceFiles, file: Path) -> Iterator[Document]:

@@ -3,7 +3,7 @@
 A region is one stretch of text, so a discontinuous mention is several, joined by `SAME_MENTION`.
 """
 
-from medrel.formats.label_studio.reading import is_export, read, recognises, stamps
+from medrel.formats.label_studio.reading import read, stamps
 from medrel.formats.label_studio.writing import write
 
-__all__ = ["is_export", "read", "recognises", "stamps", "write"]
+__all__ = ["read", "stamps", "write"]

@@ -10,6 +10,7 @@ from pydantic import AliasChoices, Field
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.formats.assembly import assemble
+from medrel.formats.json_detection import ANNOTATION_KEYS, is_export, is_minimal_export
 from medrel.formats.json_lines import read_objects_or_array
 from medrel.formats.label_studio.config import TEXT
 from medrel.formats.label_studio.results import Extras, Result, annotations_of
@@ -18,8 +19,6 @@ from medrel.formats.records import from_record
 from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Id, Shape, plain_meta, validate
-
-_ANNOTATIONS = ("annotations", "completions")
 
 
 class _Answer(Shape):
@@ -36,22 +35,12 @@ class _Meta(Shape):
 class _Task(Shape):
     id: Id | None = None
     data: dict[str, Any]
-    annotations: list[_Answer] | None = Field(None, validation_alias=AliasChoices(*_ANNOTATIONS))
+    annotations: list[_Answer] | None = Field(None, validation_alias=AliasChoices(*ANNOTATION_KEYS))
     meta: _Meta | None = None
 
 
 class _Predictions(Shape):
     predictions: list[_Answer] | None = None
-
-
-def recognises(record: Mapping[str, Any]) -> bool:
-    has_answers = any(isinstance(record.get(key), list) for key in (*_ANNOTATIONS, "predictions"))
-    return (isinstance(record.get("data"), dict) and has_answers) or _is_minimal(record)
-
-
-def is_export(record: Mapping[str, Any]) -> bool:
-    """Whether a task has been through Label Studio, and is not one to import."""
-    return any(key in record for key in _ANNOTATIONS)
 
 
 def stamps(source: SourceFiles, file: Path) -> Iterator[tuple[Any, str]]:
@@ -66,7 +55,7 @@ def read(source: SourceFiles, file: Path) -> Iterator[Document]:
     records = list(read_objects_or_array(file, name))
     exported = any(is_export(record) for record, _ in records)
     for number, (record, where) in enumerate(records, start=1):
-        if _is_minimal(record):
+        if is_minimal_export(record):
             raise MedrelError(
                 f"{name} is Label Studio's JSON-MIN export, which has no relations. Export as JSON."
             )
@@ -83,10 +72,6 @@ def read(source: SourceFiles, file: Path) -> Iterator[Document]:
             yield _document(task, answer.result or [], note_id, where, report)
     if records and not found:
         raise MedrelError(f"{name}: none of its tasks has been submitted in Label Studio.")
-
-
-def _is_minimal(record: Mapping[str, Any]) -> bool:
-    return record.keys() >= {"annotation_id", "annotator", "lead_time"}
 
 
 def _submitted(task: _Task, where: str, report: Report) -> _Answer | None:
