@@ -354,7 +354,8 @@ def _write_parquet(output: Output, notes: Iterable[Document], dest: Path, _: str
 def _write_html(output: Output, notes: Iterable[Document], dest: Path, _: str | None) -> None:
     from medrel.outputs.review import write_review
 
-    write_review(_confident(output, notes), dest, output.table, [*(output.kept or ())], output.gold)
+    notes, kept = _confident(output, notes), [*(output.kept or ())]
+    write_review(notes, dest, output.table, output.normalizer, kept, output.gold)
 
 
 def _write_omop(output: Output, notes: Iterable[Document], dest: Path, _: str | None) -> None:
@@ -410,7 +411,12 @@ OUTPUT_FORMATS = {
         OutputFormat("parquet", _write_parquet, (".parquet",), options=_TABLE),
         OutputFormat("jsonl", _write_annotations, (".jsonl",), options=("kept",)),
         OutputFormat(
-            "html", _write_html, (".html",), True, "index.html", ("anchor", "kept", "gold")
+            "html",
+            _write_html,
+            (".html",),
+            True,
+            "index.html",
+            ("anchor", "kept", "vocabulary", "gold"),
         ),
         OutputFormat("brat", _write_annotations, is_folder=True),
         OutputFormat("bioc", _write_annotations, (".xml", ".json"), options=("kept",)),

@@ -1,5 +1,6 @@
-"""A note's predictions merged with the gold relations that they missed."""
+"""A note's predictions merged with the gold mentions and links that they missed."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -8,18 +9,29 @@ from medrel.document import Document, Entity, Relation
 from medrel.scoring import exact
 from medrel.scoring.items import items_of
 
-Status = Literal["correct", "spurious", "missed"]
+Verdict = Literal["correct", "missed", "spurious"]
+VERDICTS: tuple[Verdict, ...] = ("correct", "missed", "spurious")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    document: Document
-    statuses: Mapping[Relation, Status] = field(default_factory=dict)
-    gold_only: frozenset[str] = frozenset()
-    """The ids of mentions that only the gold note has."""
+    """A note to show. Without gold it has no verdicts."""
 
-    def count(self, status: Status) -> int:
-        return sum(found == status for found in self.statuses.values())
+    document: Document
+    """The predictions, and what they missed."""
+    links: Mapping[Relation, Verdict] = field(default_factory=dict)
+    mentions: Mapping[str, Verdict] = field(default_factory=dict)
+    """By entity id."""
+    corrections: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By entity id, the gold value of each attribute that was predicted otherwise."""
+
+    def counts(self) -> dict[str, Counter[Verdict]]:
+        """How many mentions and links have each verdict."""
+        return {"Mentions": Counter(self.mentions.values()), "Links": Counter(self.links.values())}
+
+    @property
+    def wrong_attributes(self) -> int:
+        return sum(map(len, self.corrections.values()))
 
 
 def compare(predicted: Document, gold: Document) -> Comparison:
@@ -35,23 +47,33 @@ def compare(predicted: Document, gold: Document) -> Comparison:
         }
 
     our_ids = merge(predicted, exact.entity_keys(ours))
-    found = len(entities)
     their_ids = merge(gold, exact.entity_keys(theirs))
+    in_ours = set(our_ids.values())
+    in_gold = {their_ids[entity.id]: entity for entity in reversed(gold.entities)}
+
+    merged, corrections = [], {}
+    mentions: dict[str, Verdict] = {}
+    for entity in entities.values():
+        if entity.id not in in_ours:
+            mentions[entity.id] = "missed"
+            entity = replace(entity, score=None, attribute_scores={})
+        elif entity.id not in in_gold:
+            mentions[entity.id] = "spurious"
+        else:
+            mentions[entity.id] = "correct"
+            right = in_gold[entity.id].attributes.items()
+            if wrong := {k: v for k, v in right if entity.attributes.get(k, v) != v}:
+                corrections[entity.id] = wrong
+        merged.append(entity)
+
     our_links = dict(zip(exact.relation_keys(ours), predicted.relations, strict=True))
     their_links = dict(zip(exact.relation_keys(theirs), gold.relations, strict=True))
-
-    statuses: dict[Relation, Status] = {}
+    links: dict[Relation, Verdict] = {}
     for key, link in our_links.items():
-        merged = replace(link, head=our_ids[link.head], tail=our_ids[link.tail])
-        statuses[merged] = "correct" if key in their_links else "spurious"
+        link = replace(link, head=our_ids[link.head], tail=our_ids[link.tail])
+        links[link] = "correct" if key in their_links else "spurious"
     for key, link in their_links.items():
         if key not in our_links:
-            statuses[Relation(link.type, their_ids[link.head], their_ids[link.tail])] = "missed"
-    linked = {name for link in statuses for name in (link.head, link.tail)}
-    mentions = list(entities.values())
-    missed = [replace(entity, score=None) for entity in mentions[found:] if entity.id in linked]
-    return Comparison(
-        replace(predicted, entities=(*mentions[:found], *missed), relations=tuple(statuses)),
-        statuses,
-        frozenset(entity.id for entity in missed),
-    )
+            links[Relation(link.type, their_ids[link.head], their_ids[link.tail])] = "missed"
+    document = replace(predicted, entities=tuple(merged), relations=tuple(links))
+    return Comparison(document, links, mentions, corrections)

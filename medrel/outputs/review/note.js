@@ -1,21 +1,24 @@
-"use strict";
+// A note's page: its filters, the selected mention, and the lines that draw its links.
 const CONTEXT_CHARACTERS = 45;
-const $ = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
 const paper = $(".paper");
 const text = $("#note").textContent;
 
-const mentions = [];
+const mentions = new Map();
 const inOrder = all(".tag").map((tag) => {
   const { number, type, score } = tag.dataset;
-  return (mentions[number] = { tag, type, score: +score, colour: tag.classList[1], marks: [] });
+  const look = [...tag.classList].slice(1).join(" ");
+  mentions.set(number, { tag, type, score: +score, look, marks: [] });
+  return mentions.get(number);
 });
 const marks = new Map();
 let offset = 0;
 for (const node of $("#note").childNodes) {
   const end = offset + node.textContent.length;
   if (node.nodeName === "MARK") {
-    marks.set(node, node.dataset.mentions.split(" ").map((number) => mentions[number]));
+    marks.set(
+      node,
+      node.dataset.mentions.split(" ").map((number) => mentions.get(number)),
+    );
     for (const mention of marks.get(node)) {
       mention.marks.push(node);
       mention.start ??= offset;
@@ -26,13 +29,13 @@ for (const node of $("#note").childNodes) {
 }
 const rows = all(".row").map((node) => ({
   node,
-  mention: mentions[node.dataset.mention],
+  mention: mentions.get(node.dataset.mention),
   links: [...node.querySelectorAll(".link")].map((item) => ({
     item,
-    from: mentions[item.dataset.from],
-    to: mentions[item.dataset.to],
+    from: mentions.get(item.dataset.from),
+    to: mentions.get(item.dataset.to),
     score: +item.dataset.score,
-    status: item.classList[1] ?? "",
+    verdict: item.dataset.verdict,
   })),
 }));
 let selected = null;
@@ -49,12 +52,13 @@ function filter() {
   }
   for (const row of rows) {
     for (const link of row.links) {
-      const wanted = !errorsOnly || link.item.matches(".missed, .spurious, :has(.missed, .spurious)");
+      const wanted = !errorsOnly || link.item.querySelector(".error");
       link.item.hidden = !(wanted && link.to.shown && link.score >= threshold);
     }
     // A row stays for as long as it has something to show, so that a finding keeps its drug.
     const hasLinks = row.links.some((link) => link.from === row.mention && !link.item.hidden);
-    row.node.hidden = !hasLinks && (errorsOnly || !row.mention.shown);
+    const wanted = !errorsOnly || row.node.querySelector(".head .error");
+    row.node.hidden = !hasLinks && !(wanted && row.mention.shown);
   }
   $("#nothing").hidden = rows.some((row) => !row.node.hidden);
   if (!current?.shown) current = inOrder.find((mention) => mention.shown);
@@ -64,7 +68,8 @@ function filter() {
 function linksOf(mention) {
   return rows.flatMap((row) =>
     row.links.filter(
-      (link) => [row.mention, link.from, link.to].includes(mention) && !link.item.closest("[hidden]"),
+      (link) =>
+        [row.mention, link.from, link.to].includes(mention) && !link.item.closest("[hidden]"),
     ),
   );
 }
@@ -80,16 +85,21 @@ function paint() {
   }
   for (const [mark, covering] of marks) {
     const shown = covering.filter((mention) => mention.shown || mention === selected);
-    const top = shown.find((mention) => related.has(mention)) ?? shown.at(-1);
-    mark.className = top ? `on ${top.colour}` : "";
+    const top =
+      shown.find((mention) => related.has(mention)) ??
+      shown.find((mention) => mention.tag.matches(".event")) ??
+      shown.at(-1);
+    mark.className = top ? `on ${top.look}` : "";
     mark.classList.toggle("overlap", shown.length > 1);
     mark.classList.toggle("related", Boolean(top) && related.has(top));
     mark.classList.toggle("selected", shown.includes(selected));
-    mark.classList.toggle("missed", Boolean(top?.tag.matches(".missed")));
   }
   const active = new Set(links);
   for (const row of rows) {
-    row.node.classList.toggle("selected", row.mention === selected || row.links.some((l) => active.has(l)));
+    row.node.classList.toggle(
+      "selected",
+      row.mention === selected || row.links.some((l) => active.has(l)),
+    );
     row.node.firstElementChild.ariaPressed = row.mention === selected;
   }
   all(".context:not([hidden])").forEach((context) => (context.hidden = true));
@@ -97,7 +107,10 @@ function paint() {
 }
 
 function box(mention) {
-  const [outer, inner] = [$("#lines").getBoundingClientRect(), mention.marks[0].getClientRects()[0]];
+  const [outer, inner] = [
+    $("#lines").getBoundingClientRect(),
+    mention.marks[0].getClientRects()[0],
+  ];
   const [top, bottom] = [inner.top - outer.top, inner.bottom - outer.top];
   return { x: inner.left - outer.left + Math.min(inner.width / 2, 24), top, bottom };
 }
@@ -108,7 +121,7 @@ function draw(links) {
   const measured = links.map((link) => [link, box(link.from), box(link.to)]);
   const paths = measured.map(([link, from, to]) => {
     const lines = Math.round((to.top - from.top) / lineHeight);
-    const [rise, margin] = { missed: [9, 8], spurious: [3, 24] }[link.status] ?? [6, 16];
+    const [rise, margin] = { missed: [9, 8], spurious: [3, 24] }[link.verdict] ?? [6, 16];
     let route = `M${from.x} ${from.top} v${-rise} H${margin} V${to.top - rise} H${to.x} V${to.top}`;
     if (lines === 0) route = `M${from.x} ${from.top} v${-rise} H${to.x} V${to.top}`;
     if (lines === 1) route = `M${from.x} ${from.bottom} V${to.top - rise} H${to.x} V${to.top}`;
@@ -116,22 +129,24 @@ function draw(links) {
     if (Math.abs(lines) > 2) quote(link, lines);
     const path = document.createElementNS($("#lines").namespaceURI, "path");
     path.setAttribute("d", route);
-    path.setAttribute("class", link.status);
+    const isUnreal = [link.from, link.to].some((mention) => mention.tag.matches(".unreal"));
+    path.setAttribute("class", `${link.verdict} ${isUnreal ? "unreal" : ""}`);
     return path;
   });
+  // Lines share stretches, and a real link must not vanish under a denied one.
+  paths.sort((a, b) => b.matches(".unreal") - a.matches(".unreal"));
   $("#lines").replaceChildren(...paths);
 }
 
 // A far mention may be off the screen, so the list shows the words around it.
 function quote({ item, to }, lines) {
-  const part = (name, textContent) => Object.assign(document.createElement(name), { textContent });
   const before = text.slice(Math.max(to.start - CONTEXT_CHARACTERS, 0), to.start);
   const after = text.slice(to.end, to.end + CONTEXT_CHARACTERS);
   const context = item.querySelector(".context");
   context.replaceChildren(
-    part("span", `${Math.abs(lines)} lines ${lines > 0 ? "below" : "above"}`),
+    element("span", {}, `${Math.abs(lines)} lines ${lines > 0 ? "below" : "above"}`),
     ` …${before.replace(/^\S*\s/, "")}`,
-    part("b", text.slice(to.start, to.end)),
+    element("b", {}, text.slice(to.start, to.end)),
     `${after.replace(/\s\S*$/, "")}…`,
   );
   context.hidden = false;
@@ -144,9 +159,18 @@ function select(mention, reveal) {
   reveal?.scrollIntoView({ block: "nearest" });
 }
 
+// Only the list scrolls. In a small window, scrollIntoView would take the note away too.
+function revealRow(node) {
+  const [list, row] = [$("aside"), node].map((part) => part.getBoundingClientRect());
+  const [top, bottom] = [Math.max(list.top, 0), Math.min(list.bottom, innerHeight)];
+  if (row.top < top || row.bottom > bottom) $("aside").scrollTop += row.top - top - 8;
+}
+
 function selectInNote(mention) {
   select(mention);
-  $(".row.selected")?.scrollIntoView({ block: "nearest" });
+  if (!mention) return;
+  const row = $(".row.selected:not([hidden])");
+  if (row) revealRow(row);
 }
 
 function step(items, from, by) {
@@ -156,7 +180,7 @@ function step(items, from, by) {
 
 paper.addEventListener("click", ({ target }) => {
   if (target.matches(".tag")) {
-    const mention = mentions[target.dataset.number];
+    const mention = mentions.get(target.dataset.number);
     selectInNote(mention === selected ? null : mention);
   } else if (getSelection().isCollapsed) {
     // Where mentions overlap, each click goes on to the next one.
@@ -170,17 +194,18 @@ for (const { node, mention, links } of rows) {
     item.firstElementChild.addEventListener("click", () => select(mention, to.marks[0]));
   }
 }
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
+onKey((key, event) => {
   if (key === "escape") select(null);
   if (key === "j" || key === "k") {
     const shown = rows.filter((row) => !row.node.hidden);
-    const row = step(shown, shown.find((row) => row.mention === selected), key === "j" ? 1 : -1);
+    const from =
+      shown.find((row) => row.mention === selected) ??
+      shown.find((row) => row.node.matches(".selected"));
+    const row = step(shown, from, key === "j" ? 1 : -1);
     if (!row) return;
-    row.node.firstElementChild.focus();
     select(row.mention, row.mention.marks[0]);
-    row.node.scrollIntoView({ block: "nearest" });
+    row.node.firstElementChild.focus({ preventScroll: true });
+    revealRow(row.node);
   }
   if ((key === "arrowleft" || key === "arrowright") && current && !event.target.matches("input")) {
     const shown = inOrder.filter((mention) => mention.shown);
@@ -194,5 +219,3 @@ addEventListener("keydown", (event) => {
 });
 $("header").addEventListener("input", filter);
 addEventListener("resize", paint);
-addEventListener("pageshow", filter);
-filter();
