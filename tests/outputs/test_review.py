@@ -105,6 +105,7 @@ def tab():
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser.new_page(viewport=WINDOW, offline=True)
+        browser.close()
 
 
 @pytest.fixture
@@ -262,7 +263,9 @@ def test_a_doubtful_attribute_says_so(visit):
 
 
 def test_selecting_a_drug_shows_its_links_however_far(note_page):
+    place = note_page.locator("mark", has_text="10 mg").bounding_box()
     note_page.locator("mark", has_text="lisinopril").click()
+    assert note_page.locator("mark", has_text="10 mg").bounding_box() == place
     assert shown(note_page, "mark.related") == ["lisinopril", "10 mg", "leg", "pain", "dry cough"]
     assert note_page.locator("#lines path").count() == 3
     (context,) = shown(note_page, ".context")
@@ -527,6 +530,9 @@ NOTE_LINES_IN_VIEW = """() => {
   }
   return lines;
 }"""
+STRANDED_LABELS = """() => [...document.querySelectorAll("mark + .tag")]
+  .filter((tag) => tag.getClientRects()[0].top > tag.previousSibling.getBoundingClientRect().bottom)
+  .map((tag) => tag.title)"""
 # Zooming to 200% halves the window in CSS pixels: these are 1280, 1366 and 1920 pixels wide.
 ZOOMED = [(640, 300), (683, 330), (960, 470)]
 WINDOWS = [(641, 800), (739, 800), (740, 800), (761, 800), (820, 800), (1280, 300), (320, 568)]
@@ -561,6 +567,7 @@ def test_small_and_zoomed_windows_stay_readable(visit):
         assert is_on_screen(page.locator("mark.selected")), (width, height)
         assert is_on_screen(page.locator(".row.selected .head .words")), (width, height)
         assert page.evaluate(NOTE_LINES_IN_VIEW) * 32 >= 0.6 * height, (width, height)
+        assert page.evaluate(STRANDED_LABELS) == [], (width, height)
         assert page.locator("#note").bounding_box()["width"] >= min(width, 440)
 
 

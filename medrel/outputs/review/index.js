@@ -336,7 +336,10 @@ $("table").addEventListener("click", ({ target }) => {
   if (target.matches("a")) save({ from: target.closest("tbody").id.slice("note-".length) });
 });
 onKey((key, event) => {
-  if (key === "/") (event.preventDefault(), form.elements.search.focus());
+  if (key === "/") {
+    event.preventDefault();
+    form.elements.search.focus();
+  }
   if (key === "n" || key === "p") turnTo(page + (key === "n" ? 1 : -1));
 });
 history.scrollRestoration = "manual";

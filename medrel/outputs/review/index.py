@@ -63,7 +63,8 @@ def rows_of(view: NoteView) -> list[list[tuple[Term, int, int | None]]]:
     def flattened(value: Value, scores: list[float]) -> Iterator[tuple[Term, int, int | None]]:
         entity, link = value.entity, value.link
         # A finding is as doubtful as the weakest of its mention, its link and its drug.
-        scores = scores + [s for s in (entity.score, link and link.score) if s is not None]
+        own = entity.score, link.score if link else None
+        scores = scores + [score for score in own if score is not None]
         details = value.details if link else ()
         remarks = [
             view.quoter.words(d.entity) for d in details if not view.errors(d.entity, d.link)

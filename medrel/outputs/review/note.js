@@ -196,6 +196,10 @@ for (const { node, mention, links } of rows) {
 }
 onKey((key, event) => {
   if (key === "escape") select(null);
+  if ((key === "enter" || key === " ") && event.target.matches(".tag")) {
+    event.target.click();
+    event.preventDefault();
+  }
   if (key === "j" || key === "k") {
     const shown = rows.filter((row) => !row.node.hidden);
     const from =
