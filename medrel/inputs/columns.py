@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
 
 from medrel.errors import MedrelError
 
@@ -184,25 +186,20 @@ def doubtful_text(rivals: Sequence[str], where: str) -> MedrelError:
     )
 
 
-def output_names(kept: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """The kept columns' names in an output whose own columns are `taken`."""
-    used, names = {name.casefold() for name in taken}, []
-    for name in kept:
-        while name.casefold() in used:
-            name = f"source_{name}"
-        used.add(name.casefold())
-        names.append(name)
-    return names
-
-
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def present(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
     """Those of `names` that spell one of `wanted`, in the order of `wanted`."""
-    spellings = [(plain(name), name) for name in names]
-    return [name for key in map(plain, wanted) for spelling, name in spellings if spelling == key]
+    ranks = _ranks(tuple(wanted))
+    found = [(ranks[key], name) for name in names if (key := plain(name)) in ranks]
+    return [name for _, name in sorted(found, key=itemgetter(0))]
+
+
+@lru_cache(maxsize=64)
+def _ranks(names: tuple[str, ...]) -> dict[str, int]:
+    return {plain(name): rank for rank, name in enumerate(names)}
 
 
 def is_name(cell: str) -> bool:

@@ -60,8 +60,6 @@ def printable(text: str) -> str:
 
 def is_unicode(text: str) -> bool:
     """False when `text` holds lone surrogates, which is how undecodable bytes are read."""
-    if text.isascii():
-        return True
     try:
         text.encode()
     except UnicodeEncodeError:

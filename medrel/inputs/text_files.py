@@ -19,7 +19,7 @@ WORK_SUFFIX = ".partial"
 """Ends the name of an unfinished run's folder, which may lie among the notes."""
 _MAX_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
 _HEADER_HINT = re.compile(
-    r'(?:id|key|mrn|csn|te?xt)"?(?:[\t|;]|,\S|  | \|)|[,\t|;_]"?(?:te?xt|id)\b'
+    r'[\t|;,_ "](?:id|key|mrn|csn|te?xt|body)"?(?:[\t|;\r\n]|,\S|  | \|)|note_?(?:id|te?xt)'
 )
 """Spares most notes in a folder the search for a header."""
 
@@ -59,12 +59,12 @@ def suffix_of(file: str) -> str:
 
 
 def _read_file(folder: Path, relative: str, name: str, options: ReadOptions) -> Item:
-    path = folder / relative
+    path = f"{folder}/{relative}"  # A Path would take longer to make than the file to read.
     note_id = relative[: len(relative) - len(suffix_of(relative))]
     try:
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113
             return BadNote(note_id, f"note {note_id} is a broken link or not a regular file")
-        with path.open("rb") as file:
+        with open(path, "rb") as file:  # noqa: PTH123
             note = read_text(file, note_id, options)
     except OSError as error:
         return BadNote(note_id, f"note {note_id} cannot be read: {error.strerror}")
@@ -79,7 +79,7 @@ def _read_file(folder: Path, relative: str, name: str, options: ReadOptions) -> 
 def _is_export(text: str, name: str, options: ReadOptions) -> bool:
     if json_files.START.match(text):
         return True
-    if not _HEADER_HINT.search(text[:400].lower()):
+    if not _HEADER_HINT.search(f" {text[:400].lower()}"):
         return False
     lines = islice(io.StringIO(text, newline=""), FIRST_LINES)
     return is_table([line[:MAX_LINE_CHARACTERS] for line in lines], options, name)

@@ -84,7 +84,15 @@ def test_the_notes_before_a_fault_are_given_except_the_last(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["Lisinopril,10 mg", "Plan:,stop", "10mg,daily", "and so on, stop it", "1.,aspirin"]
+    "line",
+    [
+        "Lisinopril,10 mg",
+        "Plan:,stop",
+        "10mg,daily",
+        "and so on, stop it",
+        "1.,aspirin",
+        "5,000 units",
+    ],
 )
 @pytest.mark.parametrize("key", ["note_id", "mrn"])
 def test_a_later_line_of_a_note_is_no_row(tmp_path, key, line):
@@ -126,7 +134,7 @@ def test_a_quoted_cell_that_holds_rows_stops_the_run(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "text", ["Heparin\n5,000 units", "Meds\n1{0}aspirin\n2{0}warfarin", "Days\n3, 4", "a\nb{0}c"]
+    "text", ["Heparin\n5,000 units", "Meds\n1{0}aspirin\n2{0}warfarin", "Days\n3, 4,5", "a\nb{0}c"]
 )
 @pytest.mark.parametrize("separator", ",\t")
 def test_lists_and_numbers_in_a_note_are_no_rows(tmp_path, separator, text):

@@ -204,7 +204,7 @@ def test_a_column_called_line_may_mean_something_else():
 @pytest.mark.parametrize("name", ["n.csv", "n.json", "pieces.csv"])
 def test_memory_does_not_grow_with_the_rows(tmp_path, name):
     def peak(count):
-        frame = pd.DataFrame({"id": range(count), "text": "aspirin " * 10})
+        frame = pd.DataFrame({"id": range(count), "text": "aspirin " * 40})
         frame = frame.assign(line=1) if name == "pieces.csv" else frame
         content = frame.to_json(orient="records") if name == "n.json" else frame.to_csv(index=False)
         path = saved(tmp_path, name, content)
@@ -216,4 +216,10 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, name):
         finally:
             tracemalloc.stop()
 
-    assert peak(1500) + 100_000 > peak(6000)
+    assert peak(2100) + 100_000 > peak(4200)
+
+
+def test_a_repeat_is_found_however_far_back_the_first_is():
+    ids = [*range(2500), 0, 1500, 2499]
+    items = read(Document(str(id), "") for id in ids)
+    assert [item.id for item in items if not isinstance(item, Document)] == ["0", "1500", "2499"]

@@ -1,7 +1,7 @@
 """Parquet files and Arrow tables, read a few rows at a time and only in the columns needed."""
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -13,10 +13,11 @@ from medrel.inputs.columns import Columns, ReadOptions
 from medrel.inputs.notes import KeptTypes
 from medrel.inputs.tables.table import Opener, Row, Table, number_text
 
-ROWS_PER_READ = 64
+ROWS_PER_READ = 128
 _EXACT = (pa.types.is_integer, pa.types.is_boolean)
 _RESTORED = (pa.types.is_floating, pa.types.is_decimal, pa.types.is_date, pa.types.is_timestamp)
 """Types that travel as text and are cast back for Parquet output."""
+_STRINGS = (pa.types.is_string, pa.types.is_large_string)
 _BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view)
 _MANTISSA_BITS = {16: 11, 32: 24, 64: 53}
 
@@ -55,8 +56,9 @@ class ArrowTable(Table):
             # Arrow cannot take from Polars' string views.
             plain = pa.large_string() if pa.types.is_string_view(kind) else kind
             column = column.dictionary.cast(plain).take(column.indices)
-        if any(test(kind) for test in _EXACT):
-            return list(column.to_pylist())
+        if any(test(kind) for test in (*_STRINGS, *_EXACT)):
+            with suppress(UnicodeError):  # Below, bytes that are not UTF-8 spoil only their row.
+                return list(column.to_pylist())
         if isinstance(kind, pa.UuidType):
             return [value and str(value) for value in column.to_pylist()]
         if pa.types.is_timestamp(kind):

@@ -4,14 +4,14 @@ import csv
 import logging
 import re
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice, tee
-from typing import Any
+from itertools import chain, islice
+from typing import IO, Any
 
 from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.errors import MedrelError
 from medrel.inputs.columns import Columns, ReadOptions
 from medrel.inputs.notes import is_unicode
-from medrel.inputs.tables.damage import IdShapes, holds_rows
+from medrel.inputs.tables.damage import Checks
 from medrel.inputs.tables.header import (
     FIRST_LINES,
     MAX_LINE_CHARACTERS,
@@ -48,7 +48,10 @@ def first_lines(opener: Opener, options: ReadOptions, name: str) -> list[str]:
 class DelimitedTable(Table):
     def __init__(self, opener: Opener, name: str, options: ReadOptions) -> None:
         self._opener, self.name, self._options = opener, name, options
-        self._header = header = find_header(first_lines(opener, options, name), options)
+        lines = first_lines(opener, options, name)
+        self._header = header = find_header(lines, options)
+        # Looking for one kind of line end is faster. Old Macs wrote another.
+        self._newline = "\n" if all(line[-1] != "\r" for line in lines[: header.line]) else ""
         self.names = header.names
         self._has_quotes = options.dialect not in ("postgres", "unquoted") and not header.starts
         if not self.names:
@@ -63,37 +66,29 @@ class DelimitedTable(Table):
         """Each row is held back until the next has parsed, since a fault may have cut it short."""
         names, header, dialect = self.names, self._header, self._options.dialect
         wanted = [(name, names.index(name)) for name in columns.read if name in names]
-        text = names.index(columns.text)
         keys = [names.index(name) for name in (columns.id, columns.person) if name in names]
-        key = keys[0] if keys else int(text == 0) % len(names)
-        # A note's later lines would be read as rows, and start in the first column.
-        shapes = {column: IdShapes() for column in keys if column in (key, 0) and dialect != "csv"}
+        checks = None
+        if dialect != "csv" and len(names) > 1:
+            checks = Checks(keys, names.index(columns.text), header.separator, header.is_underlined)
+        convert = _unescaped if dialect == "postgres" else None
         held = None
         for first, lines, cells in self._records():
-            if len(lines) > 1 and dialect != "csv":
-                self._check_merge(first, lines, cells, key)
-            for column, shape in shapes.items():
-                value = cells[column].strip()
-                is_blank = not value or value in (*_NULLS, "NA")
-                if is_blank:
-                    fits = bool(value) or not header.is_underlined or column != key
-                else:
-                    fits = shape.fits(value) or f'"{value}"' in lines[0]
-                if not fits:
-                    raise self._fault(
-                        first,
-                        f"the value in {names[column]} is unlike those above it, so this may be "
-                        f"a later line of a note. {_QUOTES}. {_TRUST}",
-                    )
+            if checks and len(lines) > 1 and checks.has_merged_rows(lines, cells):
+                problem = 'a quote (") opens a cell that holds other rows'
+                raise self._quote_fault(first, lines, problem, _TRUST)
+            if checks and (column := checks.unlike_key(lines[0], cells)) is not None:
+                raise self._fault(
+                    first,
+                    f"the value in {names[column]} is unlike those above it, so this may be a "
+                    f"later line of a note. {_QUOTES}. {_TRUST}",
+                )
             if held:
                 yield held
-            values: dict[str, str | None] = {}
-            for name, column in wanted:
-                value = cells[column].strip() if header.is_underlined else cells[column]
-                if len(value) < 5 and value in _NULLS:
-                    values[name] = None
-                else:
-                    values[name] = _unescaped(value) if dialect == "postgres" else value
+            if header.is_underlined:
+                cells = [cell.strip() for cell in cells]
+            values = {name: None if cells[n] in _NULLS else cells[n] for name, n in wanted}
+            if convert:
+                values = {name: value and convert(value) for name, value in values.items()}
             held = Row(f"{self.name}, line {first}", values)
         if held:
             yield held
@@ -101,27 +96,44 @@ class DelimitedTable(Table):
     def _records(self) -> Iterator[tuple[int, list[str], list[str]]]:
         """Each row's first line number, its lines, and as many cells as the header has."""
         names, header = self.names, self._header
-        width, last = len(names), header.line
+        width, last, is_fixed = len(names), header.line, bool(header.starts)
         # A header that ends in a separator names no further column.
         named = max(position for position, name in enumerate(names, 1) if name)
-        with decoded(self._opener, self._options, self.name) as text:
-            parsed, raw = tee(islice(text, header.line, None))
-            reader = self._parser(parsed)
+        window: list[str] = []  # The lines that the parser has been given, from line `start` on.
+        start = header.line + 1
+
+        def blocks(text: IO[str]) -> Iterator[list[str]]:
+            nonlocal start
+            for _ in range(header.line):
+                text.readline(MAX_LINE_CHARACTERS)
+            while block := text.readlines(1 << 16):
+                del window[: last + 1 - start]
+                start = last + 1
+                window.extend(block)
+                yield block
+
+        with decoded(self._opener, self._options, self.name, self._newline) as text:
+            reader = self._parser(chain.from_iterable(blocks(text)))
             try:
                 for cells in reader:
                     first, last = last + 1, header.line + reader.line_num
-                    lines = list(islice(raw, last - first + 1))
+                    lines = window[first - start : last + 1 - start]
                     if first == last and self._is_filler(lines[0], cells):
                         continue
-                    if header.starts:
+                    if is_fixed:
                         cells = self._fixed_cells(first, lines[0])
                     if len(cells) != width or (named < width and "".join(cells[named:]).strip()):
                         raise self._count_fault(first, lines, len(cells), named)
-                    if self._has_quotes and '"' in lines[-1]:
-                        self._check_closing_quotes(first, lines, cells)
+                    if '"' in lines[-1] and self._has_quotes:
+                        for cell in cells:
+                            if cell and cell[-1] == '"':
+                                self._check_closing_quote(first, lines, cell)
                     yield first, lines, cells
-            except csv.Error:
-                lines = list(islice(raw, header.line + reader.line_num - last))
+            except csv.Error as error:
+                if "new-line" in str(error):
+                    problem = f"a cell holds a carriage return. {_QUOTES}"
+                    raise self._fault(header.line + reader.line_num, problem) from None
+                lines = window[last + 1 - start : header.line + reader.line_num + 1 - start]
                 problem = 'a quote (") is not closed, or one inside a cell is not doubled'
                 raise self._quote_fault(last + 1, lines, problem) from None
 
@@ -145,8 +157,10 @@ class DelimitedTable(Table):
     def _is_filler(self, line: str, cells: list[str]) -> bool:
         """A blank row, a query tool's dashes or trailer, or the header again."""
         names, header = self.names, self._header
-        if len(cells) == len(names) > 1 and cells[0].isdecimal():
-            return False
+        if len(cells) == len(names) > 1 and not header.is_underlined:
+            start = cells[0].strip('\ufeff" \t')
+            if start and start != names[0]:
+                return False
         if _TRAILER.fullmatch(line) or (header.is_underlined and RULE.fullmatch(line)):
             return True
         if len(names) == 1:
@@ -162,28 +176,12 @@ class DelimitedTable(Table):
             raise self._fault(number, f"{problem}. Export the table as CSV, with quotes")
         return fixed_cells(line, starts)
 
-    def _check_closing_quotes(self, first: int, lines: list[str], cells: list[str]) -> None:
+    def _check_closing_quote(self, first: int, lines: list[str], cell: str) -> None:
         """The parser takes a quote in an unquoted cell for text, which is right for inches."""
-        for cell in cells:
-            if (
-                cell[-1:] == '"'
-                and cell.count('"') % 2
-                and not cell[-2:-1].isdigit()
-                and self._options.dialect != "spark"
-                and '"{}"'.format(cell.replace('"', '""')) not in "".join(lines)
-            ):
-                raise self._quote_fault(first, lines, 'a quote (") closes a cell that none opened')
-
-    def _check_merge(self, first: int, lines: list[str], cells: list[str], key: int) -> None:
-        separator = self._header.separator
-        for column, cell in enumerate(cells):
-            if separator in cell and ("\n" in cell or "\r" in cell):
-                is_prose = not self._header.padded and not _TIGHT[separator].search(cell)
-                if (column == key and len(cells) > 1) or (
-                    not is_prose and holds_rows(cells, column, key, separator)
-                ):
-                    problem = 'a quote (") opens a cell that holds other rows'
-                    raise self._quote_fault(first, lines, problem, _TRUST)
+        is_odd = cell.count('"') % 2 and not cell[-2:-1].isdigit()
+        as_quoted = '"{}"'.format(cell.replace('"', '""'))
+        if is_odd and self._options.dialect != "spark" and as_quoted not in "".join(lines):
+            raise self._quote_fault(first, lines, 'a quote (") closes a cell that none opened')
 
     def _count_fault(self, first: int, lines: list[str], count: int, width: int) -> MedrelError:
         problem = f"the row has {count} cell{'s' * (count != 1)} where the header has {width}"
@@ -201,10 +199,6 @@ class DelimitedTable(Table):
 
     def _fault(self, line: int, problem: str) -> MedrelError:
         return MedrelError(f"{self.name}, line {line}: {problem}.")
-
-
-_TIGHT = {separator: re.compile(rf"[{separator}](?! )") for separator in ",\t;|"}
-"""A separator with no space after it, which prose seldom has."""
 
 
 def _with_doubled_quotes(lines: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from medrel.document import MAX_NOTE_CHARACTERS
 from medrel.errors import MedrelError
-from medrel.formats.json_lines import json_lines
+from medrel.formats.json_lines import Line, json_lines
 from medrel.formats.origin import OWN_KEY, is_stamp
 from medrel.inputs.columns import Columns, ReadOptions, has_key
 from medrel.inputs.tables.table import Opener, Row, Table, decoded, number_text
@@ -64,18 +64,14 @@ class JsonTable(Table):
 
     def _objects(self) -> Generator[_Object, None, None]:
         with decoded(self._opener, self._options, self.name) as text:
-            if self._has_lines:
-                values: Iterator[tuple[int, Any, str | None]] = (
-                    (line.number, line.record, line.problem) for line in json_lines(text, _DECODER)
-                )
-            else:
-                values = ((line, value, None) for line, value in _values(text, self.name))
-            for line, value, problem in values:
+            values = json_lines(text, _DECODER) if self._has_lines else _values(text, self.name)
+            wraps = True  # Until an object shows otherwise.
+            for line, _, value, problem in values:
                 place = f"{self.name}, line {line}"
-                if not isinstance(value, dict):
-                    yield place, None, problem or "is not a JSON object"
-                elif (inner := self._wrapped(value)) is None:
-                    yield place, value, None
+                inner = self._wrapped(value) if wraps and value else None
+                wraps = inner is not None
+                if inner is None:
+                    yield place, value, problem
                 else:
                     for number, record in enumerate(inner, 1):
                         yield f"{place}, object {number}", record, None
@@ -92,7 +88,7 @@ class JsonTable(Table):
         return None if has_own_text or is_patient or not finds_text(list(lists[0][0])) else lists[0]
 
 
-def _values(text: IO[str], name: str) -> Iterator[tuple[int, Any]]:
+def _values(text: IO[str], name: str) -> Iterator[Line]:
     """The values in top-level arrays or one after another, with their lines, a few at a time."""
     buffer, position, line, in_array = "", 0, 1, False
     while True:
@@ -117,5 +113,8 @@ def _values(text: IO[str], name: str) -> Iterator[tuple[int, Any]]:
                 f"{name}, line {line}: this is not valid JSON. A quote, comma or bracket is out "
                 "of place, or the file is cut short."
             ) from None
-        yield line, value
+        is_object = isinstance(value, dict)
+        yield (
+            Line(line, "", value, None) if is_object else Line(line, "", None, "is no JSON object")
+        )
         line += buffer.count("\n", start, position)

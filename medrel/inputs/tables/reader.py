@@ -105,21 +105,21 @@ def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> I
     if not isinstance(text, str):
         kind = type(text).__name__
         return bad_row(note_id, place, f"has a value of type {kind}, not text, in {columns.text!r}")
-    if not is_unicode(text) or not is_unicode(note_id):
+    if not (text.isascii() or is_unicode(text)) or not (note_id.isascii() or is_unicode(note_id)):
         return bad_row(note_id, place, options.decoding_advice())
     if "+" in note_id and _is_rounded(note_id):
         return bad_row(note_id, place, _rounded(columns.id))
-    meta = {}
+    meta, person, date = {}, columns.person, columns.date
     for name in columns.kept:
-        value = cells.get(name)
-        if isinstance(value, str):
-            if not is_unicode(value):
-                return bad_row(note_id, place, options.decoding_advice())
-            if name in (columns.person, columns.date):
-                value = None if (value := value.strip()) in _MISSING else value
-                if value and name == columns.person and "+" in value and _is_rounded(value):
-                    return bad_row(note_id, place, _rounded(name))
-        meta[name] = value
+        value = meta[name] = cells.get(name)
+        if type(value) is not str:
+            continue
+        if not (value.isascii() or is_unicode(value)):
+            return bad_row(note_id, place, options.decoding_advice())
+        if name in (person, date):
+            meta[name] = None if (value := value.strip()) in _MISSING else value
+            if "+" in value and name == person and _is_rounded(value):
+                return bad_row(note_id, place, _rounded(name))
     if record is None:
         return Document(note_id, text, (), (), meta)
     try:

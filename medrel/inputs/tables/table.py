@@ -45,10 +45,12 @@ class Table:
 
 
 @contextmanager
-def decoded(opener: Opener, options: ReadOptions, name: str) -> Iterator[IO[str]]:
+def decoded(
+    opener: Opener, options: ReadOptions, name: str, newline: str = ""
+) -> Iterator[IO[str]]:
     """A file as text. Undecodable bytes become surrogates, so they spoil only their row."""
     with opener() as file:
-        text = io.TextIOWrapper(file, options.encoding, errors="surrogateescape", newline="")
+        text = io.TextIOWrapper(file, options.encoding, errors="surrogateescape", newline=newline)
         try:
             yield text
         except UnicodeError:
