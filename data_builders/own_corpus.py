@@ -57,7 +57,8 @@ def _side_by_side(places: list[Place], root: Path, source: Path) -> list[Place]:
             f"{home} in {source} has parts of its own, but is not alone there: found "
             f"{describe_contents(root)}. Give that folder itself as --data_dir."
         )
-    kept, others = [], {}
+    kept = []
+    others: dict[PurePath, None] = {}
     for place in places:
         if place.names and place.names[0].location.inner.parent == home:
             kept.append(place)

@@ -32,7 +32,10 @@ def print_comparison(comparison: "Comparison") -> None:
     _print_differences("Type", comparison)
     for name, by_value in comparison.attributes.items():
         print()
-        _print_differences(f"Attribute {name}", by_value)
+        if by_value.by_type:
+            _print_differences(f"Attribute {name}", by_value)
+        else:
+            print(f"Attribute {name}: no mention that both systems found has it.")
 
 
 def _print_differences(title: str, comparison: "Comparison") -> None:

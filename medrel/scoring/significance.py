@@ -153,7 +153,7 @@ def _compare_attributes(
                     if (name, expected.type) in scored:
                         values[name][row].append(stated)
     for name, per_note in values.items():
-        sides = [
+        sides: list[Sides] = [
             tuple(
                 {(v, n) for n, m in enumerate(note) if (v := m[side]) is not None}
                 for side in range(3)

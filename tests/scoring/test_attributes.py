@@ -90,6 +90,9 @@ def test_both_commands_report_attributes(tmp_path, capsys):
     for command in (["score", gold, guess], ["compare", gold, guess, gold]):
         main(command)
         assert "Attribute status" in capsys.readouterr().out
+    write_documents([drugs("-", "-")], guess, "jsonl")
+    main(["compare", gold, guess, gold])
+    assert "no mention that both systems found has it" in capsys.readouterr().out
 
 
 def test_no_name_takes_the_key_of_a_total_or_of_another_name():
