@@ -8,13 +8,14 @@ from typing import Any
 from transformers import EarlyStoppingCallback
 
 from data_builders import load_corpus
+from data_builders.invented import invented_notes
 from medrel.errors import MedrelError, exit_on_error
-from medrel.files import public_name
 from medrel.models.baselines.bilstm_crf import BilstmCrf
 from medrel.models.baselines.word_vectors import read_word_vectors
 from medrel.models.tagger import Tagger
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
+from medrel.training.further import with_replay
 from medrel.training.run import Run
 from metrics import load_metric
 
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         corpus = load_corpus(arguments.dataset, arguments.data_dir, seed, arguments.hub_dir)
         for_sample = SAMPLE_DEFAULTS[architecture] if corpus.is_sample else {}
         defaults = DEFAULTS[architecture] | for_sample
-        run = Run("entities", arguments, given, defaults, corpus, load_metric)
+        run = Run(architecture, arguments, given, defaults, corpus, load_metric)
 
         if trained is not None and not run.args.do_train:
             run.execute(trained, None)
@@ -73,12 +74,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif architecture == "bilstm-crf":
             train_bilstm_crf(arguments, run)
         else:
-            name = starting_point.encoder_name(arguments, small=corpus.is_sample)
-            encoder = starting_point.load_encoder(name, trained)
-            run.suit_learning_rate_to(encoder)
-            description = run.description(encoder=public_name(name))
-            tagger = starting_point.new_model(Tagger, encoder, trained, **description)
-            run.execute(tagger, tagger.examples(run.training_notes))
+            tagger = starting_point.model_to_train(Tagger, run, trained)
+            examples = tagger.examples(corpus.notes["train"])
+            if isinstance(trained, Tagger):
+                examples = with_replay(
+                    run, tagger, trained, examples, tagger.examples, invented_notes
+                )
+            run.execute(tagger, examples, start=trained)
 
 
 def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:
@@ -92,7 +94,7 @@ def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:
     stops_early = run.args.load_best_model_at_end
     run.execute(
         model,
-        model.examples(notes),
+        model.examples(run.corpus.notes["train"]),
         callbacks=[EarlyStoppingCallback(arguments.patience)] if stops_early else [],
         rate_decay_per_epoch=None if "lr_scheduler_type" in run.given else PAPER_RATE_DECAY,
     )

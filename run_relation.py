@@ -5,18 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from data_builders import Corpus, choose_reach, load_corpus, load_pairs
+from data_builders import Corpus, choose_reach, load_corpus, load_pairs, tokenized_notes
+from data_builders.invented import invented_notes
+from medrel.document import Document
 from medrel.errors import MedrelError, exit_on_error
-from medrel.files import public_name
+from medrel.inference.candidates import SampledPairs
 from medrel.models.base import NoteModel
 from medrel.models.baselines.pair import PairModel
+from medrel.models.encoder_model import EncoderModel
 from medrel.models.joint.model import JointModel
 from medrel.models.relation_model import RelationModel
 from medrel.models.shared.model import SharedModel
-from medrel.training import starting_point
+from medrel.text.clean import clean_note
+from medrel.text.tokens import tokenize_notes
 from medrel.training.evaluation import FROM_TEXT
 from medrel.training.flags import RunArguments, flag, parse_flags
+from medrel.training.folders import holds_model
+from medrel.training.further import with_replay
 from medrel.training.run import Run
+from medrel.training.starting_point import model_to_train, split_seed, trained_model
 from medrel.training.svm_fitting import fit_svm
 from metrics import load_metric
 
@@ -30,6 +37,8 @@ LONGEST_INFERRED = 2048
 """The most that an inferred maximum length may be, for models that have no limit of their own."""
 JOINT_SLACK = 32
 """Tokens added to an inferred limit, since a further pair costs the joint model little."""
+UNCALIBRATED = [1.0, 0.0]
+"""The slope and intercept that leave a probability as it is."""
 DEFAULTS: dict[str, dict[str, Any]] = {
     "pair": {
         "per_device_train_batch_size": 16,
@@ -70,25 +79,29 @@ class RelationArguments(RunArguments):
         choices=["edge", "random", "all"],
     )
     max_seq_length: int | None = flag("The longest pair in tokens, for every relation type.")
+    calibrate: bool = flag(
+        "pair: calibrate on the validation notes and choose links as the shared model does, in "
+        "place of the likeliest class. It also works on a trained model, without --do_train.",
+        False,
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_error():
         arguments, given = parse_flags(RelationArguments, __doc__, argv)
-        trained = starting_point.trained_model("relations", arguments, given)
+        trained = trained_model("relations", arguments, given)
         architecture = trained.architecture if trained else arguments.architecture or "pair"
         if architecture == "svm" and (arguments.sampler or arguments.max_seq_length):
             raise MedrelError("the SVM picks its own pairs: drop --sampler and --max_seq_length")
-        seed = starting_point.split_seed(given, trained)
+        if arguments.calibrate and architecture != "pair":
+            raise MedrelError("--calibrate is for --architecture pair: the others always are")
+        seed = split_seed(given, trained)
         corpus = load_corpus(arguments.dataset, arguments.data_dir, seed, arguments.hub_dir)
         defaults = trainer_defaults(architecture, corpus)
-        run = Run("relations", arguments, given, defaults, corpus, load_metric)
+        run = Run(architecture, arguments, given, defaults, corpus, load_metric)
 
         if trained is not None and not run.args.do_train:
-            if isinstance(trained, RelationModel | JointModel) and arguments.max_seq_length:
-                own = replace(corpus, schema=trained.schema)
-                trained.set_reach(choose_reach(own, trained.tokenizer, arguments.max_seq_length))
-            run.execute(trained, None)
+            evaluate(trained, arguments, run, corpus)
         elif not any(document.entities for document in run.training_notes):
             raise MedrelError("the training notes have no entities to learn from")
         elif architecture != "joint" and not any(d.relations for d in run.training_notes):
@@ -99,7 +112,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif architecture == "svm":
             run.execute(fit_svm(run.training_notes, **run.description()), None)
         else:
-            run.execute(*prepare_encoder_model(architecture, arguments, run, corpus, trained))
+            train_encoder_model(architecture, arguments, run, corpus, trained)
 
 
 def trainer_defaults(architecture: str, corpus: Corpus) -> dict[str, Any]:
@@ -113,41 +126,79 @@ def trainer_defaults(architecture: str, corpus: Corpus) -> dict[str, Any]:
     return defaults
 
 
-def prepare_encoder_model(
+def evaluate(model: NoteModel, arguments: RelationArguments, run: Run, corpus: Corpus) -> None:
+    """Score a trained model, with any other maximum length or calibration that the flags give."""
+    if isinstance(model, RelationModel | JointModel) and arguments.max_seq_length is not None:
+        own = replace(corpus, schema=model.schema)
+        model.set_max_lengths(choose_reach(own, model.tokenizer, arguments.max_seq_length))
+    if arguments.calibrate:
+        if holds_model(run.folder) or not corpus.notes.get("validation"):
+            raise MedrelError("--calibrate needs validation notes, and an --output_dir of its own")
+        model.config.calibration = UNCALIBRATED
+        model.calibrate(corpus.notes["validation"])
+        run.results["calibration"] = model.config.calibration
+    run.execute(model, None)
+
+
+def train_encoder_model(
     architecture: str,
     arguments: RelationArguments,
     run: Run,
     corpus: Corpus,
     trained: NoteModel | None,
-) -> tuple[NoteModel, Sequence[Any]]:
-    """The model to train, and its examples from the sampler's split of the dataset."""
-    is_joint = architecture == "joint"
-    name = starting_point.encoder_name(arguments, small=is_joint or corpus.is_sample)
-    encoder = starting_point.load_encoder(name, trained)
-    if architecture != "pair":
-        run.suit_learning_rate_to(encoder)
+) -> None:
     sampler = arguments.sampler or DEFAULT_SAMPLERS[architecture]
-    description = run.description(encoder=public_name(name), sampler=sampler)
-    model = starting_point.new_model(ENCODER_MODELS[architecture], encoder, trained, **description)
-
-    longest = encoder.longest_sequence if architecture == "pair" else LONGEST_INFERRED
-    lengths = choose_reach(corpus, encoder.tokenizer, arguments.max_seq_length, longest)
-    if is_joint and arguments.max_seq_length is None:
-        lengths = {kind: length + JOINT_SLACK for kind, length in lengths.items()}
-    model.set_reach(lengths)
+    model: Any = model_to_train(ENCODER_MODELS[architecture], run, trained, sampler=sampler)
+    if arguments.calibrate:
+        model.config.calibration = model.config.calibration or UNCALIBRATED
+    model.set_max_lengths(lengths := max_lengths(model, corpus, arguments.max_seq_length))
     if lengths:
         run.say("Maximum lengths: " + ", ".join(f"{kind} {n}" for kind, n in lengths.items()))
 
-    sampled = None
-    if sampler != "all" and lengths:
-        split, seed = f"train_{sampler}", run.given.get("seed", corpus.seed)
-        rows = load_pairs(corpus, encoder.tokenizer, lengths, seed, [split])[split]
-        sampled = defaultdict(set)
-        for note_id, *pair in zip(*(rows[n][:] for n in ("note_id", "head", "tail")), strict=True):
-            sampled[note_id].add(tuple(pair))
-    if isinstance(model, JointModel):
-        return model, model.training_examples(corpus.notes["train"], sampled, run.args.seed)
-    return model, model.training_examples(run.training_notes, sampled)
+    sampled = sampled_pairs(model, corpus, sampler, run.given.get("seed", corpus.seed))
+    is_joint, seed = architecture == "joint", run.args.seed
+    if is_joint:
+        examples = model.training_examples(corpus.notes["train"], sampled, seed)
+    else:
+        examples = model.training_examples(tokenized_notes(corpus, model.tokenizer), sampled)
+
+    def replayed(notes: Sequence[Document]) -> Any:
+        if is_joint:
+            return model.training_examples(notes, None, seed)
+        clean = [clean_note(note) for note in notes]
+        return model.training_examples(tokenize_notes(clean, model.tokenizer), None)
+
+    if isinstance(trained, EncoderModel):
+        examples = with_replay(run, model, trained, examples, replayed, invented_notes)
+    run.execute(model, examples, start=trained)
+
+
+def max_lengths(model: EncoderModel, corpus: Corpus, asked: int | None) -> dict[str, int]:
+    """Each relation type's maximum length. A trained model's only grow, where the notes need it."""
+    if asked is not None:
+        return choose_reach(replace(corpus, schema=model.schema), model.tokenizer, asked)
+    longest = model.config.longest_sequence if model.architecture == "pair" else LONGEST_INFERRED
+    slack = JOINT_SLACK if model.architecture == "joint" else 0
+    lengths = dict(model.config.reach or {})
+    seen = {relation.type for note in corpus.notes["train"] for relation in note.relations}
+    if corpus.schema.relation_types:
+        for name, needed in choose_reach(corpus, model.tokenizer, None, longest).items():
+            if name not in lengths or (name in seen and needed > lengths[name]):
+                lengths[name] = needed + slack
+    return lengths
+
+
+def sampled_pairs(
+    model: EncoderModel, corpus: Corpus, sampler: str, seed: int
+) -> SampledPairs | None:
+    """The pairs in the sampler's split of the dataset, or None if every pair counts."""
+    if sampler == "all" or not corpus.schema.relation_types:
+        return None
+    split, pairs = f"train_{sampler}", defaultdict(set)
+    rows = load_pairs(corpus, model.tokenizer, model.config.reach, seed, [split])[split]
+    for note_id, head, tail in zip(*(rows[n][:] for n in ("note_id", "head", "tail")), strict=True):
+        pairs[note_id].add((head, tail))
+    return pairs
 
 
 if __name__ == "__main__":

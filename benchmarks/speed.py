@@ -29,7 +29,7 @@ def lengths(runs: Runs) -> Iterator[str]:
             model = runs.model(corpus, system)
             model.annotate([note for note in gold if note.relations][:1])
             for limit in limits:
-                model.set_reach(dict.fromkeys(model.schema.relation_names, limit))
+                model.set_max_lengths(dict.fromkeys(model.schema.relation_names, limit))
                 predicted, seconds = timed(partial(model.annotate, gold))
                 points[system, limit] = seconds, f1(gold, predicted)
             if corpus == "phaedra":

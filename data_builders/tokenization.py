@@ -22,13 +22,11 @@ DEFAULT_TOKENIZER = "google-bert/bert-base-uncased"
 
 def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTokenizerBase:
     """From a folder, a model in the local hub, or the Hugging Face Hub, in that order."""
-    from transformers import AutoTokenizer
-
-    from medrel.models.pretrained import check_tokenizer
+    from medrel.models.pretrained import check_tokenizer, read_tokenizer
 
     source = hub.resolve(name, "models", hub_dir) or name
     with failing_as(f"cannot load the tokenizer {name}"):
-        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(source)
+        tokenizer = read_tokenizer(source)
     check_tokenizer(tokenizer, name)
     return tokenizer
 

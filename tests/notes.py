@@ -40,7 +40,7 @@ def untrained(model_class, encoder, reach=None, schema=N2C2, **settings):
         Pretrained.load(str(encoder)), schema=schema.to_dict(), **settings
     )
     if reach:
-        model.set_reach(dict.fromkeys(schema.relation_names, reach))
+        model.set_max_lengths(dict.fromkeys(schema.relation_names, reach))
     return model.eval()
 
 

@@ -41,8 +41,8 @@ def run(args: Namespace) -> int:
     if config.get("model_type") == MODEL_TYPE:
         if not config.get("precision"):
             raise MedrelError(
-                f"{args.model} is a checkpoint of a joint model. Finish its run with "
-                "--resume_from_checkpoint: a finished joint model needs no export."
+                f"{args.model} is a joint model without ONNX graphs, which its run writes as it "
+                "ends. Either it is a checkpoint, or its encoder runs only in torch."
             )
         print(
             f"{args.model} is ready: a joint model needs no export. It runs in ONNX Runtime, in "

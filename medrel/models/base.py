@@ -1,6 +1,6 @@
 """What all models share: the `Component` interface on top of `PreTrainedModel`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,17 +10,23 @@ from transformers import PreTrainedModel
 
 from medrel.document import Document, check_note_size
 from medrel.inference.batching import batches_within
-from medrel.inference.components import LINKS, MENTIONS
+from medrel.inference.components import LINKS, MENTIONS, Component
 from medrel.models.quiet import quiet_transformers
 from medrel.schema import Schema
+from medrel.text.clean import clean_note, restore_note
 
 _CHARACTERS_AT_ONCE = 1_000_000
 
 
 class NoteModel(PreTrainedModel):
-    """`forward` takes what `collate` makes and gives the loss; `annotate` predicts."""
+    """A model that annotates notes.
+
+    `forward` takes what `collate` makes and gives the loss; `annotate` predicts. Subclasses
+    implement `_annotate` and `_best_possible`, which get the notes' clean views.
+    """
 
     accepts_loss_kwargs = False
+    cleans_notes_itself: ClassVar[bool] = False
     why_impossible: ClassVar[str]
     """Which gold annotations `best_possible` lacks, for reports."""
 
@@ -40,6 +46,10 @@ class NoteModel(PreTrainedModel):
     def architecture(self) -> str:
         return str(self.config.model_type).removeprefix("medrel-")
 
+    def deployed(self) -> Component:
+        """The model as extraction would run it, with all its jobs."""
+        return self
+
     def annotate(self, documents: Sequence[Document]) -> list[Document]:
         for document in documents:
             check_note_size(document)
@@ -48,7 +58,7 @@ class NoteModel(PreTrainedModel):
             return [
                 annotated
                 for batch in batches_within(documents, _CHARACTERS_AT_ONCE, lambda d: len(d.text))
-                for annotated in self._annotate(batch)
+                for annotated in self._through_clean_views(self._annotate, batch)
             ]
 
     def _annotate(self, documents: Sequence[Document]) -> list[Document]:
@@ -56,7 +66,18 @@ class NoteModel(PreTrainedModel):
 
     def best_possible(self, documents: Sequence[Document]) -> list[Document]:
         """The notes with only those gold annotations that this model is able to give."""
+        return self._through_clean_views(self._best_possible, documents)
+
+    def _best_possible(self, documents: Sequence[Document]) -> list[Document]:
         raise NotImplementedError
+
+    def _through_clean_views(
+        self, work: Callable[[Sequence[Document]], list[Document]], documents: Sequence[Document]
+    ) -> list[Document]:
+        if self.cleans_notes_itself:
+            return work(documents)
+        results = work([clean_note(document) for document in documents])
+        return [restore_note(*pair) for pair in zip(results, documents, strict=True)]
 
     def calibrate(self, documents: Sequence[Document]) -> None:
         """Adjust the probabilities on validation notes, for the models that do so."""
@@ -67,9 +88,11 @@ class NoteModel(PreTrainedModel):
             self.calibrate(validation)
 
     def collate(self, examples: Sequence[Any]) -> dict[str, Tensor]:
+        """One training batch, as the arguments of `forward`."""
         raise NotImplementedError
 
     def learning_rate_of(self, parameter_name: str, learning_rate: float) -> float:
+        """A weight's own rate, given the run's."""
         return learning_rate
 
     def on_device(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -19,7 +19,7 @@ class MedrelConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
     schema: dict[str, Any] | None = None
     provenance: dict[str, Any] | None = None
-    """The corpus, base encoder, sampler and seeds that it was trained with."""
+    """The corpus, base encoder, sampler, seeds and earlier models that it was trained from."""
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -30,29 +30,37 @@ class MedrelConfig(PreTrainedConfig):
 
 class EncoderConfig(MedrelConfig):
     transformer: dict[str, Any] | None = None
+    """The encoder's own config."""
     special_ids: list[int] | None = None
+    """The tokens that begin and end a sequence."""
     longest_sequence: int = 512
+    """The most tokens that the encoder can read, with those two."""
     runtime: str = "torch"
     """Or, once exported, "onnx" or "onnx-int8"."""
 
 
-class PairConfig(EncoderConfig):
-    model_type = "medrel-pair"
+class RelationConfig(EncoderConfig):
     task = "relations"
+
+    reach: dict[str, int] | None = None
+    """The maximum length of a pair, in tokens, for each relation type."""
+    threshold: float = 0.4
+    """The calibrated probability above which a relation is reported."""
+    calibration: list[float] | None = None
+    """Platt scaling's slope and intercept. Without them, a pair model gives its likeliest class."""
+
+
+class PairConfig(RelationConfig):
+    model_type = "medrel-pair"
     implementation = "medrel.models.baselines.pair"
 
-    reach: dict[str, int] | None = None
 
-
-class SharedConfig(EncoderConfig):
+class SharedConfig(RelationConfig):
     model_type = "medrel-shared"
-    task = "relations"
     implementation = "medrel.models.shared.model"
 
-    reach: dict[str, int] | None = None
     window: int = 96
-    threshold: float = 0.4
-    calibration: list[float] | None = None
+    """The most tokens that the encoder reads at once."""
 
 
 class JointConfig(EncoderConfig):
@@ -89,7 +97,11 @@ class TaggerConfig(EncoderConfig):
     implementation = "medrel.models.tagger"
 
     window: int = 256
+    """The most tokens that the encoder reads at once."""
     threshold: float = 0.4
+    """The probability above which a mention is reported."""
+    trims_offsets: bool = False
+    """Whether features ignore a token's leading space. Only early models learned otherwise."""
 
 
 class BilstmCrfConfig(MedrelConfig):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -20,20 +20,22 @@ TOKENS_AT_ONCE = 32_768
 class Sequences:
     """Sequences laid end to end, without the encoder's two special tokens.
 
-    A mark is a learned vector added to a token: an entity tag, say. Marks have no spelling, so
-    nothing in a note can pass for one.
+    Each feature that a token has, such as being an entity's tag, adds a learned embedding to it.
+    Features have no spelling, so nothing in a note can pass for one.
     """
 
     ids: Indices
-    marks: Flags
-    """[tokens, kinds of mark]"""
+    """[tokens]"""
+    features: Flags
+    """[tokens, features]"""
     lengths: Indices
+    """[sequences]"""
 
     @classmethod
     def join(cls, parts: Sequence["Sequences"]) -> "Sequences":
         return cls(
             np.concatenate([part.ids for part in parts]),
-            np.concatenate([part.marks for part in parts]),
+            np.concatenate([part.features for part in parts]),
             np.concatenate([part.lengths for part in parts]),
         )
 
@@ -58,54 +60,78 @@ AttentionMaskInterface.register(_PACKED_ATTENTION, AttentionMaskInterface()["sdp
 
 
 class TextEncoder(nn.Module):
+    """Encodes `Sequences` with a transformer. Its `marks` layer holds the feature embeddings."""
+
     transformer: Any
     """A `PreTrainedModel`, or the `OnnxTransformer` that replaces it."""
 
-    def __init__(self, transformer: Any, marks: int, special_ids: Sequence[int]):
+    def __init__(self, transformer: Any, features: int, special_ids: Sequence[int]):
         super().__init__()
         self.transformer = transformer
         self.first_id, self.last_id = special_ids
-        self.marks = nn.Linear(marks, transformer.get_input_embeddings().embedding_dim, bias=False)
+        self.marks = nn.Linear(
+            features, transformer.get_input_embeddings().embedding_dim, bias=False
+        )
+        self._attention_dropouts = [
+            (module.dropout, module.dropout.p)
+            for module in transformer.modules()
+            if type(module).__name__.endswith("SelfAttention")
+            and isinstance(getattr(module, "dropout", None), nn.Dropout)
+        ]
         self._can_pack = isinstance(transformer, BertModel)
         if self._can_pack:
             transformer.set_attn_implementation(_PACKED_ATTENTION)
 
     def forward(
-        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None = None
+        self, ids: Tensor, features: Tensor, lengths: Tensor, added: Tensor | None = None
     ) -> Tensor:
         """[tokens, hidden]: a vector for every token, in the order given.
 
         `added` is [tokens, embedding], a further term of the tokens' input vectors.
         """
         if self.training and self._can_pack and ids.device.type == "cpu":
-            return self._read_packed(ids, marks, lengths, added)
+            return self._read_packed(ids, features, lengths, added)
         vectors, positions = [], []
-        for _, hidden, inside, places in self._read(ids, marks, lengths, added):
+        for _, hidden, inside, places in self._read(ids, features, lengths, added):
             vectors.append(hidden[inside])
             positions.append(places[inside])
         return torch.cat(vectors).index_select(0, torch.cat(positions).argsort())
 
-    def sequence_vectors(self, ids: Tensor, marks: Tensor, lengths: Tensor) -> Tensor:
+    def sequence_vectors(self, ids: Tensor, features: Tensor, lengths: Tensor) -> Tensor:
         """[sequences, hidden]: the vector of each sequence's first special token."""
         groups = [
-            (rows, hidden[:, 0].clone()) for rows, hidden, *_ in self._read(ids, marks, lengths)
+            (rows, hidden[:, 0].clone()) for rows, hidden, *_ in self._read(ids, features, lengths)
         ]
         rows, vectors = zip(*groups, strict=True)
         return torch.cat(vectors).index_select(0, torch.cat(rows).argsort())
 
-    def _embed(self, ids: Tensor, marks: Tensor, added: Tensor | None) -> Tensor:
+    def train(self, mode: bool = True) -> Self:
+        """Set the mode. A CPU trains without attention dropout, which its fused kernel lacks."""
+        on_cpu = self.marks.weight.device.type == "cpu"
+        for dropout, rate in self._attention_dropouts:
+            dropout.p = 0.0 if on_cpu else rate
+        return super().train(mode)
+
+    def halve_weights(self, dtype: torch.dtype) -> None:
+        """Cast the weights but not the buffers: rounded rotary frequencies blur positions."""
+        for weights in self.parameters():
+            weights.data = weights.data.to(dtype)
+
+    def _embed(self, ids: Tensor, features: Tensor, added: Tensor | None) -> Tensor:
         """[tokens + 2, embedding]: the tokens' input vectors, then the two special tokens'."""
         # One lookup serves all groups, because each lookup's gradient is as large as the table.
         special = ids.new_tensor([self.first_id, self.last_id])
         embedded = self.transformer.get_input_embeddings()(torch.cat([ids, special]))
-        embedded = embedded + self.marks(nn.functional.pad(marks, (0, 0, 0, 2)).to(embedded.dtype))
+        embedded = embedded + self.marks(
+            nn.functional.pad(features, (0, 0, 0, 2)).to(embedded.dtype)
+        )
         if added is not None:
             embedded = embedded + nn.functional.pad(added, (0, 0, 0, 2)).to(embedded.dtype)
         result: Tensor = embedded
         return result
 
     def _read_packed(
-        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None
+        self, ids: Tensor, features: Tensor, lengths: Tensor, added: Tensor | None
     ) -> Tensor:
         """Encode the sequences as one row, in which each attends only to itself. A CPU's training
         step then has no padding, and few large products in place of many small ones."""
@@ -114,7 +140,7 @@ class TextEncoder(nn.Module):
         inside = (steps > 0) & (steps <= lengths.repeat_interleave(widths))
         places = torch.where(inside, inside.cumsum(0) - 1, len(ids) + (steps > 0))
         hidden: Tensor = self.transformer(
-            inputs_embeds=self._embed(ids, marks, added).index_select(0, places)[None],
+            inputs_embeds=self._embed(ids, features, added).index_select(0, places)[None],
             position_ids=steps[None],
             token_type_ids=torch.zeros_like(steps)[None],
             packed_widths=widths.tolist(),
@@ -122,10 +148,10 @@ class TextEncoder(nn.Module):
         return hidden[0].index_select(0, inside.nonzero()[:, 0]).float()
 
     def _read(
-        self, ids: Tensor, marks: Tensor, lengths: Tensor, added: Tensor | None = None
+        self, ids: Tensor, features: Tensor, lengths: Tensor, added: Tensor | None = None
     ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
         """Encode similar lengths together; yield rows, vectors, real tokens and their positions."""
-        embedded = self._embed(ids, marks, added)
+        embedded = self._embed(ids, features, added)
         starts = lengths.cumsum(0) - lengths
         sorted_lengths, order = lengths.sort(descending=True, stable=True)
         widths = (sorted_lengths + 2).tolist()

@@ -25,7 +25,8 @@ def load_model(
 ) -> NoteModel:
     """Open a model folder or a model in the local hub. This never uses the network.
 
-    It runs on a GPU, with its encoder in half precision, where there is one.
+    By default it runs on a CUDA GPU, with its encoder in half precision, or on Apple's MPS,
+    where there is one.
     """
     folder = model_folder(name_or_path, hub_dir)
     config_class = config_class_of(folder)
@@ -65,9 +66,21 @@ def _read_model(folder: Path) -> NoteModel:
 
 def _placed(model: NoteModel, device: str | None) -> NoteModel:
     try:
-        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        model.to(device or _best_device())
     except (RuntimeError, AssertionError) as error:
         raise MedrelError(f"cannot use the device {device}: {error}") from error
     if isinstance(model, EncoderModel) and model.device.type == "cuda":
-        model.encoder.to(torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16)
+        model.encoder.halve_weights(half_precision())
     return model
+
+
+def _best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def half_precision() -> torch.dtype:
+    """The 16-bit type that the GPU computes fast. T4 and V100 cards only emulate bfloat16."""
+    is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if is_native else torch.float16

@@ -1,4 +1,4 @@
-"""Scoring every pair of a block from one pass of the encoder."""
+"""The head that scores all candidate pairs from one pass of the encoder."""
 
 import torch
 from torch import Tensor, nn
@@ -84,13 +84,14 @@ class RelationHead(nn.Module):
 
 
 def range_max(vectors: Tensor, starts: Tensor, ends: Tensor, longest: int | None = None) -> Tensor:
-    """The maximum over each range of rows, or zeros for an empty one.
+    """[ranges, size]: the maximum over each range of [rows, size] vectors, or zeros if it is empty.
 
     Two overlapping power-of-two ranges cover any range, so its length costs a pair nothing.
     """
     lengths = ends - starts
     maxima = vectors.new_zeros(starts.shape[0], vectors.shape[1])
-    width, longest = 1, longest or int(lengths.max())
+    # One round runs even if every range is empty, so that `vectors` always has a gradient.
+    width, longest = 1, longest or max(int(lengths.max()), 1)
     while width <= longest:
         rows = ((lengths >= width) & (lengths < 2 * width)).nonzero().squeeze(1)
         halves = vectors.index_select(0, starts[rows]), vectors.index_select(0, ends[rows] - width)
@@ -103,7 +104,7 @@ def range_max(vectors: Tensor, starts: Tensor, ends: Tensor, longest: int | None
 
 
 def group_max(vectors: Tensor, groups: Tensor) -> Tensor:
-    """For each row, the maximum over the rows of its group."""
+    """[rows, size]: for each of the vectors, the maximum over its group. `groups` is [rows]."""
     maxima = vectors.new_full((groups.max() + 1, vectors.shape[1]), -torch.inf)  # type: ignore[arg-type]
     index = groups[:, None].expand_as(vectors)
     return maxima.scatter_reduce(0, index, vectors, "amax")[groups]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,7 +16,19 @@ from medrel.inference.mentions import Run, gold_runs, with_mentions, without_col
 from medrel.models.configs import TaggerConfig
 from medrel.models.encoder import TOKENS_AT_ONCE, Sequences
 from medrel.models.encoder_model import EncoderModel
-from medrel.models.tag_head import IGNORED, gold_tags, tag_head, tag_loss, tag_probabilities
+from medrel.models.labels import LabelAxes
+from medrel.models.pretrained import Pretrained
+from medrel.models.tag_head import (
+    IGNORED,
+    every_run,
+    gold_tags,
+    tag_axes,
+    tag_head,
+    tag_loss,
+    tag_probabilities,
+)
+from medrel.schema import Schema
+from medrel.text.clean import clean_note
 from medrel.text.tokens import Flags, Indices, Tokens, plain_text_backend, split_at_digits
 from medrel.text.windows import Breaks
 
@@ -26,8 +39,11 @@ _MASKED_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Window:
+    """The tokens that the encoder reads at once."""
+
     ids: Indices
-    marks: Flags
+    features: Flags
+    """[tokens, 3]: it starts a line, it has a capital, and no space comes before it."""
     own: slice
     """The tokens that this window answers for; the rest is its overlap with its neighbours."""
     tags: Indices | None = None
@@ -38,12 +54,21 @@ class Window:
 
 
 class Tagger(EncoderModel):
+    """Finds mentions, in overlapping windows of a note."""
+
     config_class = TaggerConfig
-    mark_count = 3
+    feature_count = 3
     why_impossible = "discontinuous, nested within their own type, or cut inside a token"
 
     def make_head(self) -> nn.Module:
         return tag_head(self.hidden_size, len(self.schema.entity_types))
+
+    def label_axes(self) -> LabelAxes:
+        return tag_axes("head", self.schema.entity_types)
+
+    @classmethod
+    def from_encoder(cls, pretrained: Pretrained, **settings: Any) -> Self:
+        return super().from_encoder(pretrained, **{"trims_offsets": True, **settings})
 
     def forward(self, tags: Tensor, **sequences: Tensor) -> dict[str, Tensor]:
         loss = tag_loss(self.head(self.encoder(**sequences)).float(), tags)
@@ -51,11 +76,19 @@ class Tagger(EncoderModel):
         return {"loss": loss / (len(sequences["lengths"]) * self.window)}
 
     def examples(self, documents: Sequence[Document]) -> list[Window]:
-        windows: list[Window] = []
-        for document in documents:
+        """The notes' tagged windows. Mentions that tags cannot express add no loss.
+
+        Nor does a type that the notes lack, if the model is trained further.
+        """
+        types, windows = self.schema.entity_types, list[Window]()
+        lacking = ~np.isin(types, Schema.infer(documents).entity_types) & self.has_lineage
+        for document in map(clean_note, documents):
             tokens = self._tokens(document)
-            runs = self._gold_runs(document, tokens)
-            tags = gold_tags(len(tokens.ids), len(self.schema.entity_types), runs)
+            runs = self._gold_runs(document.for_training(), tokens)
+            tags = gold_tags(
+                len(tokens.ids), len(types), runs, every_run(document, tokens.offsets, types)
+            )
+            tags[:, lacking, 0] = IGNORED
             windows += self._windows(document, tokens, tags)
         return windows
 
@@ -66,7 +99,7 @@ class Tagger(EncoderModel):
         tags = np.concatenate([window.tags for window in examples])
         return {**batch, "tags": torch.from_numpy(tags).long()}
 
-    def best_possible(self, documents: Sequence[Document]) -> list[Document]:
+    def _best_possible(self, documents: Sequence[Document]) -> list[Document]:
         return [
             with_mentions(d, tokens.offsets, self.schema.entity_types, self._gold_runs(d, tokens))
             for d, tokens in zip(documents, map(self._tokens, documents), strict=True)
@@ -83,12 +116,15 @@ class Tagger(EncoderModel):
         self, document: Document, tokens: Tokens, tags: NDArray | None = None
     ) -> Iterator[Window]:
         count, (starts, ends) = len(tokens.ids), tokens.offsets.T
+        if self.config.trims_offsets:  # ModernBERT's offsets include the space before a word.
+            spaced = np.array([document.text[at : at + 1] == " " for at in starts.tolist()], bool)
+            starts = starts + (spaced & (ends - starts > 1))
         breaks = Breaks.of(document.text, starts)
-        # Marks give back what tokenizers lose: line breaks, capitals and missing spaces.
-        marks = np.zeros((count, self.mark_count), dtype=np.bool_)
-        marks[breaks.lines[:-1], 0] = True
-        marks[:, 1] = [document.text[start : start + 1].isupper() for start in starts.tolist()]
-        marks[1:, 2] = starts[1:] == ends[:-1]
+        # Features give back what tokenizers lose: line breaks, capitals and missing spaces.
+        features = np.zeros((count, self.feature_count), dtype=np.bool_)
+        features[breaks.lines[:-1], 0] = True
+        features[:, 1] = [document.text[start : start + 1].isupper() for start in starts.tolist()]
+        features[1:, 2] = starts[1:] == ends[:-1]
         for first, last in breaks.windows(0, count, lambda: self.window - 2 * _OVERLAP):
             seen = slice(max(first - _OVERLAP, 0), last + _OVERLAP)
             own = slice(first - seen.start, last - seen.start)
@@ -96,7 +132,7 @@ class Tagger(EncoderModel):
             if tags is not None:
                 own_tags = np.full_like(tags[seen], IGNORED)
                 own_tags[own] = tags[first:last]
-            yield Window(tokens.ids[seen], marks[seen], own, own_tags)
+            yield Window(tokens.ids[seen], features[seen], own, own_tags)
 
     def _annotate(self, documents: Sequence[Document]) -> list[Document]:
         types = self.schema.entity_types
@@ -115,12 +151,15 @@ class Tagger(EncoderModel):
 
 
 def _joined(windows: Sequence[Window]) -> dict[str, Tensor]:
-    parts = [Sequences(window.ids, window.marks, np.array([len(window)])) for window in windows]
+    parts = [Sequences(window.ids, window.features, np.array([len(window)])) for window in windows]
     return Sequences.join(parts).tensors()
 
 
 def _decode(chances: NDArray[np.float32], threshold: float) -> list[Run]:
-    """A mention's probability: that it starts here, goes on, and then ends there."""
+    """The mentions in [tokens, types, 2] probabilities of starting and of ending.
+
+    A mention's probability is that it starts here, goes on, and then ends there.
+    """
     runs = []
     for first, entity_type in np.argwhere(chances[..., 0] > threshold).tolist():
         ends = chances[first : first + _LONGEST_MENTION, entity_type, 1].copy()

@@ -11,10 +11,12 @@ from medrel.models.base import NoteModel
 
 _FIXED_ON_RESUME = (
     *("model_type", "schema", "reach", "encoder", "sampler", "split_seed", "training_notes"),
+    *("lineage", "replay"),
 )
 
 
 def checkpoint_to_resume(given: Mapping[str, Any], output_dir: Path) -> Path | None:
+    """The checkpoint that `--resume_from_checkpoint` names, or None to start afresh."""
     asked = given.get("resume_from_checkpoint")
     if asked is None or asked.lower() == "false" or not given.get("do_train"):
         return None
@@ -47,13 +49,15 @@ def remove_checkpoints(folder: Path) -> None:
 
 
 def check_checkpoint_fits(checkpoint: Path, model: NoteModel) -> None:
+    """Refuse a checkpoint of a run with other data or another model."""
     stored = json.loads((checkpoint / "config.json").read_bytes())
     current = json.loads(model.config.to_json_string(use_diff=False))
     stored, current = ({**config, **config["provenance"]} for config in (stored, current))
     for name in _FIXED_ON_RESUME:
         if stored.get(name) != current.get(name):
+            called = "maximum length" if name == "reach" else name
             raise MedrelError(
-                f"{checkpoint} was trained with another {name}: {stored.get(name)}. "
+                f"{checkpoint} was trained with another {called}: {stored.get(name)}. "
                 "Resume with the flags and data of the first run."
             )
 

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import sys
-from argparse import SUPPRESS
+from argparse import HelpFormatter, Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -15,6 +15,7 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from medrel.errors import MedrelError, failing_as
 from medrel.formats.validation import parse_json
+from medrel.models.loading import half_precision
 
 logger = logging.getLogger(__name__)
 
@@ -25,10 +26,18 @@ def flag(help_text: str, default: Any = None, **options: Any) -> Any:
 
 @dataclass
 class RunArguments:
+    """The flags that both training scripts add to Trainer's."""
+
     dataset: str = flag("made, n2c2, brat, bioc, jsonl, or a built or pushed dataset.", "")
     data_dir: str | None = flag("The corpus. Without it, made and n2c2 use the bundled sample.")
     model_name_or_path: str | None = flag("An encoder, a trained model, or starter.")
     architecture: str | None = None
+    replay: str | None = flag(
+        "When training a model further, also learn from the bundled invented notes: with their "
+        "labels, with the starting model's own, or not at all. Default: labelled from the starter; "
+        "otherwise self if the new notes lack one of the model's labels, else none.",
+        choices=["labelled", "self", "none"],
+    )
     predictions_dir: str | None = flag(
         "For the annotated test notes. Default: OUTPUT_DIR-predictions, beside a model's folder."
     )
@@ -36,8 +45,24 @@ class RunArguments:
     hub_endpoint: str | None = flag("Push to this Hub-compatible server, not to the local hub.")
 
 
+class OneGpuArguments(TrainingArguments):
+    """Trainer's flags, for at most one GPU in each process.
+
+    With more, Trainer would use `DataParallel`, which cuts apart batches that lie end to end.
+    """
+
+    @property
+    def n_gpu(self) -> int:
+        return min(super().n_gpu, 1)
+
+    @property
+    def idle_gpus(self) -> int:
+        return super().n_gpu - self.n_gpu
+
+
 Arguments = TypeVar("Arguments", bound=RunArguments)
 
+_UNSET = object()
 _COMMON_DEFAULTS = {
     "eval_strategy": "epoch",
     "save_strategy": "epoch",
@@ -65,6 +90,7 @@ def parse_flags(
         usage="%(prog)s [FLAGS.json] --dataset NAME [flags]",
         allow_abbrev=False,
         conflict_handler="resolve",
+        formatter_class=HelpFormatter,  # Trainer's own defaults are not ours.
     )
     parser.add_argument(
         "--resume_from_checkpoint",
@@ -72,12 +98,13 @@ def parse_flags(
         const="last",
         help="A checkpoint folder. Alone: the last complete checkpoint in --output_dir.",
     )
-    for action in parser._actions:
-        action.default = SUPPRESS
     words = list(sys.argv[1:] if argv is None else argv)
     if words and words[0].endswith(".json"):
         words[:1] = _words_from_json(Path(words[0]))
-    given = vars(parser.parse_args(words))
+    # argparse fills in no default for a name that the namespace already has.
+    unset = Namespace(**dict.fromkeys(vars(parser.parse_args([])), _UNSET))
+    parsed = vars(parser.parse_args(words, unset))
+    given = {name: value for name, value in parsed.items() if value is not _UNSET}
     for name in [name for name in given if name.startswith("no_")]:
         given[name.removeprefix("no_")] = given.pop(name)
     own = {item.name for item in fields(arguments_class)}
@@ -90,7 +117,7 @@ def parse_flags(
 
 
 def _words_from_json(path: Path) -> list[str]:
-    """Spelling the file as a command line gives it the same checks."""
+    """A file of flags as a command line, which gives it the same checks."""
     stored = parse_json(path.read_bytes(), str(path))
     if not isinstance(stored, dict):
         raise MedrelError(f"{path} must hold one JSON object of flags")
@@ -104,7 +131,8 @@ def _words_from_json(path: Path) -> list[str]:
 
 def training_arguments(
     given: Mapping[str, Any], defaults: Mapping[str, Any], *, validates: bool
-) -> TrainingArguments:
+) -> OneGpuArguments:
+    """The given flags over the defaults, with saving and validation kept in step."""
     _check_numbers(given)
     settings = {**_COMMON_DEFAULTS, **defaults, **given}
     has_accelerator = torch.accelerator.is_available()
@@ -136,11 +164,18 @@ def training_arguments(
     for name in _KEPT_FROM_TRAINER:
         settings.pop(name, None)
     with failing_as("these flags do not work"):
-        return TrainingArguments(**settings)
+        arguments = OneGpuArguments(**settings)
+    if arguments.idle_gpus:
+        logger.warning(
+            "This run uses one GPU. For all, start it with accelerate launch --multi_gpu"
+        )
+    if arguments.bf16 and arguments.device.type == "cuda" and half_precision() != torch.bfloat16:
+        logger.warning("This GPU only emulates bfloat16, slowly. Use --fp16.")
+    return arguments
 
 
 def _check_numbers(given: Mapping[str, Any]) -> None:
-    """Trainer would fail obscurely on these, or save a model that has learned nothing."""
+    """Refuse numbers on which Trainer would fail obscurely, or learn nothing."""
     for name in _POSITIVE:
         unused = name == "num_train_epochs" and given.get("max_steps", 0) > 0
         if name in given and not unused and not 0 < given[name] < math.inf:

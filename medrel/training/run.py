@@ -1,5 +1,6 @@
 """One run of a script: train, save, validate, test and publish."""
 
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
@@ -13,18 +14,25 @@ from medrel import hub
 from medrel.document import Document
 from medrel.errors import MedrelError, failing_as
 from medrel.files import atomic_file, private_folder
+from medrel.inference.loading import read_config
 from medrel.models.base import NoteModel
-from medrel.models.configs import Task
-from medrel.models.pretrained import Pretrained
+from medrel.models.encoder_model import EncoderModel
 from medrel.schema import Schema
-from medrel.training import checkpoints, folders
+from medrel.text.clean import clean_note
+from medrel.training import checkpoints, cpu, folders
 from medrel.training.card import model_card, push_model
 from medrel.training.evaluation import Assessor, best_possible_counts, describe_coverage
 from medrel.training.flags import RunArguments, training_arguments
-from medrel.training.results import STAGE_NAMES, earlier_results, print_scores, write_results
-from medrel.training.threads import use_all_cores
+from medrel.training.results import (
+    BEFORE,
+    STAGE_NAMES,
+    earlier_results,
+    print_scores,
+    write_results,
+)
 from medrel.training.trainer import NoteTrainer
 
+_STEPS_WORTH_TIMING = 100
 _SAVING_FLAGS = {"save_strategy", "save_steps", "save_total_limit"}
 """A user who gives one of these wants the checkpoints, so a finished run keeps them."""
 _RECORDED_SETTINGS = (
@@ -50,6 +58,8 @@ class Corpus(Protocol):
     @property
     def sample_notice(self) -> str | None: ...
     @property
+    def is_sample(self) -> bool: ...
+    @property
     def official_rules(self) -> str | None: ...
 
 
@@ -57,7 +67,7 @@ class Run:
     """A script's flags and corpus, and the stages that they ask for.
 
     Args:
-        task: What the script's models find.
+        architecture: The kind of model.
         arguments: The script's own flags.
         given: The Trainer flags that the user gave.
         defaults: The architecture's values for other Trainer flags.
@@ -67,14 +77,14 @@ class Run:
 
     def __init__(
         self,
-        task: Task,
+        architecture: str,
         arguments: RunArguments,
         given: Mapping[str, Any],
         defaults: Mapping[str, Any],
         corpus: Corpus,
         load_metric: Callable[[Any], Any],
     ):
-        self.task, self.arguments, self.given, self.corpus = task, arguments, given, corpus
+        self.arguments, self.given, self.corpus = arguments, given, corpus
         self.results: dict[str, Any] = {
             "dataset": corpus.name,
             "notes_digest": folders.notes_digest(corpus.notes),
@@ -84,11 +94,12 @@ class Run:
         self.args = training_arguments(
             given, defaults, validates=bool(corpus.notes.get("validation"))
         )
-        if given.get("push_to_hub") and given.get("hub_model_id"):
-            hub.check_name(given["hub_model_id"])
+        self.hub_name = given.get("hub_model_id") or f"{corpus.name}-{architecture}"
+        if given.get("push_to_hub"):
+            hub.check_push(self.hub_name, arguments.hub_dir, arguments.hub_endpoint)
         self.checkpoint = checkpoints.checkpoint_to_resume(given, self.folder)
         self._check_output_dir()
-        use_all_cores()
+        cpu.use_all_cores()
         set_seed(self.args.seed)
         if corpus.sample_notice:
             self.results["notice"] = corpus.sample_notice
@@ -110,7 +121,8 @@ class Run:
 
     @cached_property
     def training_notes(self) -> list[Document]:
-        return [document.for_training() for document in self.corpus.notes["train"]]
+        """Their clean views, without the mentions that contradict them."""
+        return [clean_note(document.for_training()) for document in self.corpus.notes["train"]]
 
     @property
     def stages(self) -> dict[str, list[Document]]:
@@ -121,24 +133,32 @@ class Run:
         }
         return {prefix: notes for prefix, notes in asked.items() if notes}
 
-    def suit_learning_rate_to(self, encoder: Pretrained) -> None:
-        """Set the default rate by the encoder's width. Wide ones diverge at a narrow one's."""
-        if "learning_rate" not in self.given:
-            width = max(encoder.transformer.config.hidden_size, 384)
-            self.args.learning_rate = 2e-4 * (384 / width) ** 2
+    def epochs_over(self, examples: int) -> int:
+        """How many epochs, whole or not, the flags give a training set of this size."""
+        if self.args.max_steps > 0:
+            return math.ceil(self.args.max_steps * self._examples_per_step / examples)
+        return math.ceil(self.args.num_train_epochs)
+
+    @property
+    def _examples_per_step(self) -> int:
+        args = self.args
+        return int(args.train_batch_size * args.gradient_accumulation_steps * args.world_size)
 
     def description(self, **facts: Any) -> dict[str, Any]:
         """The part of a new model's config that says what it finds and how it was trained."""
-        settings = self.args.to_dict()
         provenance = {
             "dataset": self.corpus.name,
             "training_notes": len(self.corpus.notes["train"]),
             "notice": self.corpus.sample_notice,
             "seed": self.args.seed,
             "split_seed": self.corpus.seed,
-            "settings": {name: settings[name] for name in _RECORDED_SETTINGS},
+            "settings": self._settings(),
         }
         return {"schema": self.corpus.schema.to_dict(), "provenance": provenance | facts}
+
+    def _settings(self) -> dict[str, Any]:
+        settings = self.args.to_dict()
+        return {name: settings[name] for name in _RECORDED_SETTINGS}
 
     def say(self, message: str) -> None:
         if self.args.process_index == 0:
@@ -148,15 +168,19 @@ class Run:
         self,
         model: NoteModel,
         examples: Sequence[Any] | None,
+        start: NoteModel | None = None,
         callbacks: Sequence[TrainerCallback] = (),
         rate_decay_per_epoch: float | None = None,
     ) -> None:
         """Train, save, score and push, as the flags ask.
 
-        `examples` is None for a model that needs no gradient steps.
+        `examples` is None for a model that needs no gradient steps. `start` is the model that
+        it is trained further from, which is scored too.
         """
         if examples is not None and not examples:
-            raise MedrelError(f"the training notes give no examples of {self.task} to learn from")
+            raise MedrelError(
+                f"the training notes give no examples of {model.config.task} to learn from"
+            )
         if not self.args.do_train and not self.stages:
             raise MedrelError("the corpus has no validation or test notes for the stage asked for")
         folder = self._open_output_dir()
@@ -171,6 +195,11 @@ class Run:
                 callbacks=list(callbacks),
             )
         trainer.rate_decay_per_epoch = rate_decay_per_epoch
+        if start is not None:
+            for prefix, notes in self.stages.items():
+                scored = trainer.assess(start.to(self.args.device), notes, f"{BEFORE}_{prefix}")
+                self.results.update(scored[1])
+            start.cpu()
         if examples is not None:
             self._train(trainer, examples)
         if self.args.do_train and self.args.should_save:
@@ -187,18 +216,45 @@ class Run:
     def _train(self, trainer: NoteTrainer, examples: Sequence[Any]) -> None:
         if self.checkpoint:
             checkpoints.check_checkpoint_fits(self.checkpoint, trainer.model)
+        trainer.cpu_bfloat16 = self._prefers_bfloat16(trainer.model, examples)
+        settings = self._settings() | {"bf16": self.args.bf16 or trainer.cpu_bfloat16}
+        trainer.model.config.provenance |= {"settings": settings}
         with failing_as("training stopped"):
             outcome = trainer.train(str(self.checkpoint) if self.checkpoint else None)
+        if not trainer.state.global_step:
+            raise MedrelError(
+                f"training took no step over its {len(examples):,} examples, so no model was "
+                "saved. Check --max_steps, and the batch size with --dataloader_drop_last."
+            )
         if not all(weights.isfinite().all() for weights in trainer.model.parameters()):
             raise MedrelError("training diverged, so no model was saved. Lower --learning_rate.")
         self.results.update(outcome.metrics, train_examples=len(examples))
         trainer.model.finish_training(self.corpus.notes.get("validation", []))
 
+    def _prefers_bfloat16(self, model: NoteModel, examples: Sequence[Any]) -> bool:
+        """Whether a CPU run that names no precision gains from bfloat16. Resuming keeps it."""
+        if self.args.device.type != "cpu" or {"bf16", "fp16"} & self.given.keys():
+            return False
+        if self.checkpoint:
+            return bool(read_config(self.checkpoint)["provenance"]["settings"]["bf16"])
+        steps = self.epochs_over(len(examples)) * len(examples) / self._examples_per_step
+        if self.args.max_steps > 0:
+            steps = self.args.max_steps
+        is_faster = (
+            isinstance(model, EncoderModel)
+            and steps >= _STEPS_WORTH_TIMING
+            and cpu.has_bfloat16()
+            and cpu.bfloat16_is_faster(model, examples, self.args.train_batch_size)
+        )
+        if chosen := bool(broadcast_object_list([is_faster])[0]):
+            self.say("Training in bfloat16, which measured faster. --bf16 false keeps float32.")
+        return chosen
+
     def _assess(self, trainer: NoteTrainer, notes: list[Document], prefix: str) -> None:
         model = trainer.model
         predicted, scores = trainer.assess(model, notes, prefix)
         self.results.update(scores)
-        if self.assessor.scores_task(self.task):
+        if self.assessor.scores_task(model.config.task):
             best = best_possible_counts(model, notes)
             self.results |= {f"{prefix}_unreachable": best.fn, f"{prefix}_coverage": best.recall}
             self.say(f"{STAGE_NAMES[prefix]}: {describe_coverage(model, best)}")
@@ -223,8 +279,8 @@ class Run:
         if "predict" in self.stages:
             self.say(f"Predictions, which hold note text, are in {self.predictions_folder}")
         if self.given.get("push_to_hub"):
-            name = self.given.get("hub_model_id") or f"{self.corpus.name}-{model.architecture}"
-            landed = push_model(model, card, name, self.arguments, self.given.get("hub_token"))
+            token = self.given.get("hub_token")
+            landed = push_model(model, card, self.hub_name, self.arguments, token)
             self.say(f"Pushed the model to {landed}")
 
     def _check_output_dir(self) -> None:

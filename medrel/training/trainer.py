@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
+import torch
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import Sampler
-from transformers import Trainer
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.models.base import NoteModel
+from medrel.training.progress import ProgressBar, ProgressLines
 
 
 class NoteTrainer(Trainer):
-    """`eval_dataset` holds documents, and `compute_metrics` is an `Assessor`."""
+    """Trains a `NoteModel`. `eval_dataset` holds notes, and `compute_metrics` is an `Assessor`."""
 
     model: NoteModel
     train_dataset: Any
@@ -24,6 +27,21 @@ class NoteTrainer(Trainer):
     compute_metrics: Any
     optimizer: Any
     rate_decay_per_epoch: float | None = None
+    cpu_bfloat16 = False
+    """Whether steps compute in bfloat16 although no flag asks for it. Validation never does."""
+
+    def __init__(self, **settings: Any):
+        super().__init__(**settings)
+        self.remove_callback(PrinterCallback)
+        if self.pop_callback(ProgressCallback):
+            self.add_callback(ProgressBar)
+        self.add_callback(ProgressLines)
+        if isinstance(self.train_dataset, TrainerCallback):  # It changes with the epoch.
+            self.add_callback(self.train_dataset)
+
+    def compute_loss(self, *args: Any, **kwargs: Any) -> Any:
+        with torch.autocast("cpu", torch.bfloat16) if self.cpu_bfloat16 else nullcontext():
+            return super().compute_loss(*args, **kwargs)
 
     def assess(
         self, model: NoteModel, documents: Sequence[Document], prefix: str
@@ -47,6 +65,7 @@ class NoteTrainer(Trainer):
         return scores
 
     def create_optimizer(self, model: Any = None) -> Optimizer:
+        """Give each weight the rate that its model asks for."""
         decaying = set(self.get_decay_parameter_names(self.model))
         groups: dict[tuple[float, float], list[Any]] = {}
         for name, parameter in self.model.named_parameters():
@@ -73,6 +92,7 @@ class NoteTrainer(Trainer):
         return super().create_scheduler(num_training_steps, optimizer)
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Sampler | None:
+        """Group by the examples' own lengths. Trainer has no public hook for its sampler."""
         if self.args.train_sampling_strategy != "group_by_length":
             return super()._get_train_sampler(train_dataset)
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps

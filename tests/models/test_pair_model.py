@@ -21,14 +21,14 @@ def test_it_reads_from_the_first_entity_to_the_second_with_tags(model):
     batch = encoded(model, note("He took {warfarin|Drug} and had a {rash|ADE} today."))
     tokens = model.tokenizer.convert_ids_to_tokens(batch["ids"])
     assert tokens == ["[", "warfarin", "]", "and", "had", "a", "[", "rash", "]"]
-    places, marks = batch["marks"].nonzero().T.tolist()
+    places, features = batch["features"].nonzero().T.tolist()
     assert places == [0, 2, 6, 8]
-    assert len(set(marks)) == 4
+    assert len(set(features)) == 4
 
 
 def test_brackets_in_a_note_are_not_tags(model):
     batch = encoded(model, note("{warfarin|Drug} [ [SEP] ] {rash|ADE}"))
-    assert batch["marks"].sum() == 4
+    assert batch["features"].sum() == 4
     assert model.tokenizer.sep_token_id not in batch["ids"]
 
 
@@ -38,7 +38,7 @@ def test_what_is_encoded_has_the_length_that_reach_counts(model, document):
     for pair in model.examples(model.pairs_in([document]))[:20]:
         batch = model.collate([pair])
         assert len(batch["ids"]) + 2 == pair.length <= 40
-        assert batch["marks"].sum(1).tolist().count(1) == 4
+        assert batch["features"].sum(1).tolist().count(1) == 4
 
 
 def test_it_never_predicts_a_type_that_the_schema_forbids(tiny_encoder):

@@ -19,6 +19,7 @@ from medrel.models.relation_head import range_max
 from medrel.models.shared.blocks import blocks_of, collate_blocks
 from medrel.models.shared.model import SharedModel, choose_relations
 from medrel.models.shared.tagged_note import TaggedNote
+from medrel.text.tokens import tokenize_notes
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +95,9 @@ def test_a_note_gets_the_same_result_alone_as_in_a_batch(trained):
 
 def test_only_sampled_pairs_enter_the_loss(model):
     document = note("{rash|ADE} {a|Drug} {b|Drug} {c|Drug}", ("ADE-Drug", 1, 2))
-    (example,) = model.training_examples([document], {"n1": {("T1", "T2"), ("T1", "T4")}})
+    (example,) = model.training_examples(
+        tokenize_notes([document], model.tokenizer), {"n1": {("T1", "T2"), ("T1", "T4")}}
+    )
     assert example.in_loss.any(axis=1).tolist() == [True, False, True]
     assert example.gold.any(axis=1).tolist() == [True, False, False]
 

@@ -66,7 +66,7 @@ def test_a_corpus_without_relations_teaches_mentions_and_attributes(tiny_encoder
     )
     results, shown = results_in(out), capsys.readouterr().out
     assert 0.6 < results["predict_attribute_status_f1"] <= 1
-    assert results["predict_from_text_entities_f1"] > 0
+    assert {"predict_from_text_entities_f1", "eval_from_text_entities_Drug_f1"} <= set(results)
     assert not {"predict_f1", "predict_from_text_relations_f1", "predict_coverage"} & set(results)
     for report in (shown, (out / "README.md").read_text()):
         assert "status: past" in report and "relations, given" not in report

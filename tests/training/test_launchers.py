@@ -60,7 +60,7 @@ def test_two_processes_train_and_then_predict_as_one_does(tiny_encoder, tmp_path
 @pytest.mark.parametrize("asked", [{}, {"OMP_NUM_THREADS": "1"}])
 def test_accelerate_launch_uses_all_cores_unless_told_otherwise(tmp_path, asked):
     (tmp_path / "threads.py").write_text(
-        "import torch\nfrom medrel.training.threads import use_all_cores\n"
+        "import torch\nfrom medrel.training.cpu import use_all_cores\n"
         "use_all_cores()\nprint(torch.get_num_threads())\n"
     )
     threads = int(launch([*LAUNCH, "threads.py"], tmp_path, **asked))

@@ -95,9 +95,8 @@ def test_long_relations_count_as_misses_and_the_run_says_so(run, tmp_path, capsy
 
 
 def test_the_best_epoch_is_kept(run, tmp_path):
-    run(
-        "--output_dir out --num_train_epochs 3 --learning_rate 3e-3 --greater_is_better false --save_total_limit 2"
-    )
+    flags = "--num_train_epochs 3 --learning_rate 3e-3 --greater_is_better false"
+    run(f"--output_dir out {flags} --save_total_limit 2")
     state = json.loads((tmp_path / "out/trainer_state.json").read_text())
     scores = [entry["eval_f1"] for entry in state["log_history"] if "eval_f1" in entry]
     assert results_in(tmp_path / "out")["eval_f1"] == min(scores)

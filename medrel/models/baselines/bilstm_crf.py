@@ -20,6 +20,8 @@ from medrel.models.baselines.crf import Crf
 from medrel.models.baselines.vocabulary import Vocabulary, common_words
 from medrel.models.baselines.word_vectors import WordVectors
 from medrel.models.configs import BilstmCrfConfig
+from medrel.models.tag_head import every_run
+from medrel.text.clean import clean_note
 from medrel.text.words import Words, normalized
 
 _LONGEST_SPELLING = 24
@@ -67,7 +69,7 @@ class BilstmCrf(NoteModel):
         affix_threshold: int,
         **settings: Any,
     ) -> Self:
-        """An untrained model with the vocabularies of `documents`."""
+        """An untrained model with the vocabularies of these clean notes."""
         notes = [Words.of(document.text).spellings for document in documents]
         known = {
             "word": common_words(map(normalized, note) for note in notes),
@@ -114,10 +116,13 @@ class BilstmCrf(NoteModel):
         return emissions, torch.arange(places.shape[1], device=places.device) < lengths[:, None]
 
     def examples(self, documents: Sequence[Document]) -> list[Sentence]:
+        """The notes' tagged sentences. Mentions that tags cannot express add no loss."""
         sentences: list[Sentence] = []
-        for document in documents:
+        for document in map(clean_note, documents):
             words = Words.of(document.text)
-            sentences += tagged_sentences(document, words, self._gold_runs(document, words))
+            runs = self._gold_runs(document.for_training(), words)
+            ignored = every_run(document, words.offsets, self.schema.entity_types)
+            sentences += tagged_sentences(document, words, runs, ignored)
         return sentences
 
     def collate(self, examples: Sequence[Sentence]) -> dict[str, Tensor]:
@@ -139,7 +144,7 @@ class BilstmCrf(NoteModel):
             "tags": pad_sequence([torch.from_numpy(s.tags) for s in examples], batch_first=True),
         }
 
-    def best_possible(self, documents: Sequence[Document]) -> list[Document]:
+    def _best_possible(self, documents: Sequence[Document]) -> list[Document]:
         return [
             with_mentions(d, words.offsets, self.schema.entity_types, self._gold_runs(d, words))
             for d, words in zip(documents, (Words.of(d.text) for d in documents), strict=True)

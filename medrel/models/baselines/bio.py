@@ -8,6 +8,7 @@ import numpy as np
 
 from medrel.document import Document
 from medrel.inference.mentions import Run
+from medrel.models.tag_head import IGNORED
 from medrel.text.tokens import Indices
 from medrel.text.windows import Breaks
 from medrel.text.words import Words
@@ -25,8 +26,13 @@ class Sentence:
         return len(self.words)
 
 
-def tagged_sentences(document: Document, words: Words, runs: Iterable[Run]) -> Iterator[Sentence]:
+def tagged_sentences(
+    document: Document, words: Words, runs: Iterable[Run], ignored: Iterable[Run] = ()
+) -> Iterator[Sentence]:
+    """A note's sentences. The words of `ignored` runs have no tag, unless they are in `runs`."""
     tags = np.zeros(len(words.spellings), dtype=np.int64)
+    for run in ignored:
+        tags[run.first : run.last] = IGNORED
     for run in runs:
         tags[run.first : run.last] = 2 * run.type + 2
         tags[run.first] = 2 * run.type + 1
@@ -37,7 +43,7 @@ def tagged_sentences(document: Document, words: Words, runs: Iterable[Run]) -> I
 
 
 def runs_of(tagged: Iterable[tuple[int, float]]) -> list[Run]:
-    """A mention is as probable as its least certain tag."""
+    """The mentions in each word's tag and probability. Each is as probable as its weakest tag."""
     runs: list[Run] = []
     for word, (tag, chance) in enumerate(tagged):
         if tag == 0:

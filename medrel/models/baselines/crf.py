@@ -5,7 +5,10 @@ from torch import Tensor, nn
 
 
 class Crf(nn.Module):
-    """`emissions` are [sequences, steps, tags]; `mask` is false on the padding at the end."""
+    """Scores paths of tags.
+
+    `emissions` are [sequences, steps, tags]; `mask` is false on the padding at the end.
+    """
 
     def __init__(self, tags: int):
         super().__init__()
@@ -13,11 +16,12 @@ class Crf(nn.Module):
         self.starts = nn.Parameter(torch.zeros(tags))
 
     def log_likelihood(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        scores = emissions.gather(2, tags[..., None]).squeeze(2)
-        arrivals = torch.cat(
-            [self.starts[tags[:, :1]], self.transitions[tags[:, :-1], tags[:, 1:]]], dim=1
-        )
-        return ((scores + arrivals) * mask).sum(1) - self.log_partition(emissions, mask)
+        """[sequences]: of the [sequences, steps] tags, where a negative one stands for any."""
+        numbers = torch.arange(emissions.shape[2], device=emissions.device)
+        fits = (tags[..., None] == numbers) | (tags[..., None] < 0)
+        both = torch.cat([emissions.masked_fill(~fits, -1e4), emissions])
+        fitting, total = self.log_partition(both, mask.repeat(2, 1)).chunk(2)
+        return fitting - total
 
     def log_partition(self, emissions: Tensor, mask: Tensor) -> Tensor:
         first, *later = emissions.unbind(1)
@@ -28,7 +32,7 @@ class Crf(nn.Module):
         return torch.stack(totals, dim=1)[rows, mask.sum(1) - 1].logsumexp(1)
 
     def best_tags(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        """Viterbi decoding."""
+        """[sequences, steps]: the likeliest path, by Viterbi decoding."""
         best = self.starts + emissions[:, 0]
         stay = torch.arange(emissions.shape[2], device=emissions.device)
         origins = []

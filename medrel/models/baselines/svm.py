@@ -67,7 +67,7 @@ class SvmModel(NoteModel):
         )
         self.post_init()
 
-    def best_possible(self, documents: Sequence[Document]) -> list[Document]:
+    def _best_possible(self, documents: Sequence[Document]) -> list[Document]:
         return [
             with_gold_relations(d, self.schema, NearbyPairs.of(d, self.schema).candidates)
             for d in documents

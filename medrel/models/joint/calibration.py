@@ -71,7 +71,8 @@ def logistic_weights(
     for key, parts in seen.items():
         evidence, truth = map(np.concatenate, zip(*parts, strict=True))
         fit = fit_calibration if truth.dtype == np.bool_ else _fit_sharpness
-        weights[key] = fit(evidence, truth)
+        if len(truth):  # A label that these notes lack keeps the weights that it has.
+            weights[key] = fit(evidence, truth)
     return weights
 
 

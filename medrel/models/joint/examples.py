@@ -180,6 +180,23 @@ def choose_context(notes: Sequence[LabelledNote], schema: Schema) -> list[int] |
     return _CONTEXT if anchors >= _ANCHORS_TO_SCREEN and misses_little and saves_much else None
 
 
+def screening_hides(
+    types: Sequence[str], notes: Sequence[LabelledNote], settings: JointSettings
+) -> bool:
+    """Whether over a twentieth of some type's mentions lie too far from an anchor to be read."""
+    if settings.context is None or not types:
+        return False
+    size = len(settings.schema.entity_types)
+    hidden, total = np.zeros(size), np.zeros(size)
+    for labelled in notes:
+        mentions = labelled.mentions
+        anchors = mentions.spans[mentions.types == anchor_number(settings.schema)]
+        is_read = labelled.note.around(anchors, settings.context)[mentions.starts]
+        hidden += np.bincount(mentions.types[~is_read], minlength=size)
+        total += np.bincount(mentions.types, minlength=size)
+    return bool((hidden > total / 20)[np.isin(settings.schema.entity_types, types)].any())
+
+
 def packs(notes: Iterable[LabelledNote], settings: JointSettings, seed: int) -> list[Pack]:
     stretches = [stretch for labelled in notes for stretch in _stretches(labelled, settings)]
     shuffled = (stretches[at] for at in np.random.default_rng(seed).permutation(len(stretches)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -9,15 +10,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
 from transformers import AttentionInterface
 
 from medrel.document import Document
+from medrel.errors import MedrelError, failing_as
 from medrel.inference.joint.annotator import JointAnnotator
 from medrel.inference.joint.mentions import LONGEST_MENTION, MARGIN, SENTENCE_MARGIN
-from medrel.inference.joint.notes import FEATURES, HEADING_TOKENS
+from medrel.inference.joint.notes import FEATURES, HEADING_TOKENS, PreparedNote, Reading
 from medrel.inference.joint.runtime import GRAPHS, TABLE, OnnxNetwork
 from medrel.inference.sessions import import_onnxruntime
 from medrel.models.onnx.graph import quantize, scale_rows, trace
@@ -27,29 +30,62 @@ from medrel.scoring import score_documents
 if TYPE_CHECKING:
     from medrel.models.joint.model import JointModel
 
+logger = logging.getLogger(__name__)
+
 _PLAIN_ATTENTION = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 """Encoders in which every token sees every other, with no further term."""
+_LEAST_SIMILARITY = 0.9
 _INT8_COST = 0.005
 _NOISE = 5
 """Fewer added errors than this say nothing about int8, however few the notes."""
 
 
 def fastest_accurate(
-    model: JointModel, validation: Sequence[Document]
-) -> tuple[str, dict[str, bytes]]:
-    """The precision and the graphs: int8, if it costs under half a point of F1 on `validation`."""
+    model: JointModel, validation: Sequence[Document], trust_int8: bool = False
+) -> tuple[str | None, dict[str, bytes]]:
+    """The precision and the graphs: int8, if it costs under half a point of F1 on `validation`.
+
+    An encoder that cannot be traced gives neither, so that its model is still saved, for torch.
+    """
     import_onnxruntime()
+    try:
+        with failing_as("its graph fails"), TemporaryDirectory() as scratch:
+            precision = _write_graphs(model, Path(scratch), validation, trust_int8)
+            return precision, {n: Path(scratch, f"{n}.onnx").read_bytes() for n in GRAPHS}
+    except MedrelError as error:
+        logger.warning("ONNX Runtime cannot run this encoder, so the model needs torch: %s", error)
+        return None, {}
+
+
+def _write_graphs(
+    model: JointModel, folder: Path, validation: Sequence[Document], trust_int8: bool
+) -> str:
     annotator, parts = model.annotator, _Parts(model)
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        parts.write(folder, "screen")
-        parts.write(folder, "heads")
-        parts.write(folder, "encoder", int8=True)
-        int8 = replace(annotator, network=OnnxNetwork(folder, parts.table.numpy()))
-        precision = "int8" if validation and _is_as_good(int8, annotator, validation) else "float32"
-        if precision != "int8":
-            parts.write(folder, "encoder")
-        return precision, {name: (folder / f"{name}.onnx").read_bytes() for name in GRAPHS}
+    parts.write(folder, "screen")
+    parts.write(folder, "heads")
+
+    def with_encoder(*, int8: bool) -> JointAnnotator:
+        parts.write(folder, "encoder", int8=int8)
+        return replace(annotator, network=OnnxNetwork(folder, parts.table.numpy()))
+
+    if validation or trust_int8:
+        int8 = with_encoder(int8=True)
+        if _agrees(int8, annotator) and (trust_int8 or _is_as_good(int8, annotator, validation)):
+            return "int8"
+    if not _agrees(with_encoder(int8=False), annotator):
+        raise MedrelError("its graph gives other vectors than torch does")
+    return "float32"
+
+
+def _agrees(traced: JointAnnotator, exact: JointAnnotator) -> bool:
+    """Whether the encoders agree on a short window and a full one. A trace can fix one length."""
+    for repeats in (1, exact.settings.window):
+        note = PreparedNote.of(Document("probe", "then a pill " * repeats), exact.tokenizer)
+        reading = Reading.of(note, np.ones(len(note), np.bool_), lambda: exact.settings.window)
+        vectors = (torch.from_numpy(m.network.encode(reading)[0]) for m in (traced, exact))
+        if not torch.cosine_similarity(*vectors).mean() >= _LEAST_SIMILARITY:
+            return False
+    return True
 
 
 def open_graphs(graphs: Mapping[str, bytes], embeddings: nn.Embedding) -> OnnxNetwork:

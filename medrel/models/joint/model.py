@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -45,9 +45,12 @@ from medrel.models.joint.examples import (
     choose_context,
     labelled_notes,
     packs,
+    screening_hides,
 )
 from medrel.models.joint.network import JointHeads
-from medrel.models.tag_head import IGNORED, tag_loss, tag_probabilities
+from medrel.models.labels import SILENT_BIAS, LabelAxes, LabelAxis, output_axes
+from medrel.models.tag_head import IGNORED, tag_axes, tag_loss, tag_probabilities
+from medrel.schema import Schema
 from medrel.text.tokens import Flags, Indices, plain_text_backend
 
 # Fixed divisors give a label the same weight in a sparse example as in a dense one.
@@ -67,22 +70,40 @@ class _Sample:
 
 
 class JointModel(EncoderModel):
-    """As a component it keeps a note's mentions; `annotator` also works from the text alone."""
+    """Finds mentions, attributes and links in one pass of the encoder.
+
+    As a component it keeps a note's mentions; `annotator` also works from the text alone.
+    """
 
     config_class = JointConfig
     head: JointHeads
-    mark_count = FEATURES
+    feature_count = FEATURES
     why_impossible = "longer than their type's maximum length, or outside the schema"
     graphs: Mapping[str, bytes] = {}
     """The ONNX graphs of these weights, once training has finished."""
+    started_in_int8 = False
+    added_types: Sequence[str] = ()
+    """While it is trained further, the entity types that the starting model lacked."""
+    cleans_notes_itself = True
 
     def make_head(self) -> nn.Module:
         return JointHeads(self.embeddings.embedding_dim, self.hidden_size, self.schema)
 
-    @property
-    def embeddings(self) -> nn.Embedding:
-        table: nn.Embedding = self.encoder.transformer.get_input_embeddings()
-        return table
+    def label_axes(self) -> LabelAxes:
+        schema = self.schema
+        values = [(a.name, value) for a in schema.attributes for value in a.values]
+        return {
+            "head.types.weight": LabelAxis(schema.entity_types),
+            **tag_axes("head.tags", schema.entity_types),
+            **output_axes("head.attributes.output", values, SILENT_BIAS),
+            **output_axes("head.relations.output", schema.relation_names, SILENT_BIAS),
+        }
+
+    def extended(self, labels: Schema, provenance: dict[str, Any]) -> Self:
+        model = super().extended(labels, provenance)
+        model.config.precision, model.started_in_int8 = None, self.config.precision == "int8"
+        model.added_types = model.schema.entity_types[len(self.schema.entity_types) :]
+        return model
 
     @property
     def sets(self) -> frozenset[str]:
@@ -104,17 +125,24 @@ class JointModel(EncoderModel):
             return self.annotator
         return replace(self.annotator, network=graphs.open_graphs(self.graphs, self.embeddings))
 
-    def set_reach(self, reach: Reach) -> None:
-        self.config.reach = dict(reach)
+    def set_max_lengths(self, max_lengths: Reach) -> None:
+        self.config.reach = dict(max_lengths)
 
     def training_examples(
         self, documents: Sequence[Document], sampled: SampledPairs | None, seed: int
     ) -> list[Pack]:
-        """Also decides whether a new model screens notes. Without `sampled`, every pair counts."""
+        """What `collate` takes, for these notes. Without `sampled`, every pair counts.
+
+        This also decides whether a new model screens notes. One that is trained further stops
+        screening if that would hide the mentions of a type that it has gained.
+        """
         tokenizer = plain_text_backend(self.tokenizer)
         prepared = [PreparedNote.of(document, tokenizer) for document in documents]
         notes = labelled_notes(prepared, self.schema, sampled)
-        self.config.context = self.config.context or choose_context(notes, self.schema)
+        if not self.has_lineage:
+            self.config.context = self.config.context or choose_context(notes, self.schema)
+        elif screening_hides(self.added_types, notes, self.settings):
+            self.config.context = self.config.screen_threshold = None
         return packs(notes, self.settings, seed)
 
     def collate(self, examples: Sequence[Pack]) -> dict[str, Any]:
@@ -239,7 +267,7 @@ class JointModel(EncoderModel):
     def _annotate(self, documents: Sequence[Document]) -> list[Document]:
         return self.annotator.only(*self.sets).annotate(documents)
 
-    def best_possible(self, documents: Sequence[Document]) -> list[Document]:
+    def _best_possible(self, documents: Sequence[Document]) -> list[Document]:
         settings, tokenizer, best = self.settings, plain_text_backend(self.tokenizer), []
         for document in documents:
             note, types = PreparedNote.of(document, tokenizer), settings.schema.entity_types
@@ -254,13 +282,15 @@ class JointModel(EncoderModel):
     def calibrate(self, documents: Sequence[Document]) -> None:
         if self.config.context is not None:
             self.config.screen_threshold = calibration.screen_threshold(self.annotator, documents)
-        self.config.calibration = calibration.logistic_weights(self.annotator, documents)
+        fitted = calibration.logistic_weights(self.annotator, documents)
+        self.config.calibration = (self.config.calibration or {}) | fitted
 
     def finish_training(self, validation: Sequence[Document]) -> None:
         super().finish_training(validation)
         table = self.embeddings.weight
         self.config.embedding_table = next(n for n, w in self.named_parameters() if w is table)
-        self.config.precision, self.graphs = graphs.fastest_accurate(self, validation)
+        trusted = self.started_in_int8 and self.keeps_calibration(validation)
+        self.config.precision, self.graphs = graphs.fastest_accurate(self, validation, trusted)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:

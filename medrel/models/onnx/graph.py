@@ -11,10 +11,13 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from medrel.errors import failing_as
 from medrel.inference.sessions import import_onnxruntime
 from medrel.models.encoder_model import EncoderModel
 from medrel.models.onnx.runtime import GRAPH_FILE, OnnxTransformer
 from medrel.models.quiet import quiet_transformers
+
+_CHECKED_LENGTHS = (3, 16, 61, 256, 1024)
 
 
 class _HiddenStates(nn.Module):
@@ -50,15 +53,29 @@ def with_onnx_encoder(model: EncoderModel, scratch: Path, *, int8: bool) -> Enco
     transformer, graph = exported.encoder.transformer, scratch / GRAPH_FILE
     if int8:
         scale_rows(transformer)
-    _trace(transformer, graph)
-    if int8:
-        quantize(graph)
     runtime = OnnxTransformer(transformer.config)
     runtime.word_pieces = transformer.get_input_embeddings()
-    runtime.open(graph)
+    with failing_as(f"ONNX Runtime cannot run this {transformer.config.model_type} encoder"):
+        _trace(transformer, graph)
+        runtime.open(graph)
+        _check_lengths(transformer, runtime, model.config.longest_sequence)
+        if int8:
+            quantize(graph)
+            runtime.open(graph)
     exported.encoder.transformer = runtime
     exported.config.runtime = "onnx-int8" if int8 else "onnx"
     return exported
+
+
+def _check_lengths(transformer: Any, runtime: OnnxTransformer, longest: int) -> None:
+    """Refuse a graph that differs from torch at some length. A trace can fix the one it saw."""
+    table = transformer.get_input_embeddings().weight
+    for length in {min(length, longest) for length in _CHECKED_LENGTHS}:
+        inputs = table[torch.arange(length) % len(table)][None], torch.ones(1, length).long()
+        with torch.no_grad(), quiet_transformers():
+            expected = _HiddenStates(transformer).eval()(*inputs)
+        if not torch.allclose(runtime(*inputs)[0], expected, atol=0.01):
+            raise ValueError(f"its graph gives other vectors than torch for {length} tokens")
 
 
 def scale_rows(transformer: nn.Module) -> None:
@@ -86,6 +103,7 @@ def trace(
     dynamic_axes: Mapping[str, Mapping[int, str]],
     graph: Path,
 ) -> None:
+    """Write a module's graph, as it runs on the example `inputs`."""
     with warnings.catch_warnings(action="ignore"), quiet_transformers(), torch.no_grad():
         # The dynamo exporter is several times slower, and writes local paths into the graph.
         torch.onnx.export(

@@ -16,30 +16,36 @@ GRAPH_FILE = "encoder.onnx"
 
 
 class OnnxTransformer(nn.Module):
-    """The graph starts after the token lookup, since marks are added in between."""
+    """Runs a transformer's graph, which starts after the token and feature embeddings."""
 
     def __init__(self, config: PreTrainedConfig):
         super().__init__()
         self.config = config
         width = getattr(config, "embedding_size", config.hidden_size)
-        self.word_pieces = nn.Embedding(config.vocab_size, width)
+        self.word_pieces = nn.Embedding(config.vocab_size, width)  # The weight's stored name.
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.word_pieces
 
     def open(self, graph: Path) -> None:
-        self.cores = torch.get_num_threads()
-        self.pool = ThreadPoolExecutor(self.cores)
+        self.pool = ThreadPoolExecutor(torch.get_num_threads())
         self.graph = graph
         self.session = open_session(graph)
 
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
-        shares = min(self.cores, len(attention_mask))
-        embeddings = np.array_split(inputs_embeds.detach().float().numpy(), shares)
-        masks = np.array_split(attention_mask.numpy(), shares)
-        return (
-            torch.from_numpy(np.concatenate(list(self.pool.map(self._run, embeddings, masks)))),
-        )
+        """[sequences, tokens, hidden], from [sequences, tokens, embedding] padded at the end.
 
-    def _run(self, embeddings: NDArray[np.float32], mask: NDArray[np.int64]) -> Any:
-        return self.session.run(None, {"inputs_embeds": embeddings, "attention_mask": mask})[0]
+        Each sequence runs alone and unpadded. int8 takes its scales from a whole call, so its
+        results would otherwise change with the neighbouring notes and the number of cores.
+        """
+        embeddings, lengths = inputs_embeds.detach().float().numpy(), attention_mask.sum(1).tolist()
+        sequences = (row[:length] for row, length in zip(embeddings, lengths, strict=True))
+        hidden = torch.zeros(*attention_mask.shape, self.config.hidden_size)
+        for row, vectors in enumerate(self.pool.map(self._run, sequences)):
+            hidden[row, : len(vectors)] = torch.from_numpy(vectors)
+        return (hidden,)
+
+    def _run(self, embeddings: NDArray[np.float32]) -> Any:
+        mask = np.ones((1, len(embeddings)), dtype=np.int64)
+        inputs = {"inputs_embeds": embeddings[None], "attention_mask": mask}
+        return self.session.run(None, inputs)[0][0]

@@ -85,7 +85,7 @@ def collate_blocks(blocks: Sequence[Block], window_size: Callable[[], int]) -> d
         heads, tails = block.candidates.heads, block.candidates.tails
         entities, pair_entities = np.unique(np.column_stack([heads, tails]), return_inverse=True)
         lengths = block.window_lengths(window_size)
-        sequences.append(Sequences(note.ids[positions], note.marks[positions], lengths))
+        sequences.append(Sequences(note.ids[positions], note.features[positions], lengths))
         extents = np.column_stack([note.starts[entities], note.ends[entities]])
         spans.append(first_token + np.searchsorted(positions, extents))
         widened = spans[-1] + np.array([-_MARGIN, _MARGIN])

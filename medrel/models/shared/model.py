@@ -9,17 +9,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from medrel.document import Document
 from medrel.inference.batching import batches_within
 from medrel.inference.candidates import gold_labels
-from medrel.inference.relations import choose_relations, with_relations
-from medrel.models.calibration import fit_calibration
 from medrel.models.configs import SharedConfig
 from medrel.models.encoder import TOKENS_AT_ONCE
+from medrel.models.labels import SILENT_BIAS, LabelAxes, LabelAxis, output_axes, several_each
 from medrel.models.relation_head import RelationHead
 from medrel.models.relation_model import NotePairs, RelationModel
 from medrel.models.shared.blocks import Block, blocks_of, collate_blocks
-from medrel.models.shared.tagged_note import TaggedNote, mark_count
+from medrel.models.shared.tagged_note import TaggedNote, feature_count
 from medrel.text.tokens import Flags
 
 _TRAINING_BLOCK = 512
@@ -31,6 +29,8 @@ _PAIRS_PER_BLOCK = 50
 
 @dataclass(frozen=True)
 class LabelledBlock:
+    """One training example. `gold` and `in_loss` are [pairs, relation types]."""
+
     block: Block
     gold: Flags
     in_loss: Flags
@@ -40,14 +40,21 @@ class LabelledBlock:
 
 
 class SharedModel(RelationModel):
+    """Encodes a block of tagged text, and scores all its pairs with a `RelationHead`."""
+
     config_class = SharedConfig
 
     @property
-    def mark_count(self) -> int:
-        return mark_count(self.schema)
+    def feature_count(self) -> int:
+        return feature_count(self.schema)
 
     def make_head(self) -> nn.Module:
         return RelationHead(self.hidden_size, len(self.schema.relation_types))
+
+    def label_axes(self) -> LabelAxes:
+        features = [*several_each(self.schema.entity_types, 2), "line start"]
+        outputs = output_axes("head.output", self.schema.relation_names, SILENT_BIAS)
+        return {"encoder.marks.weight": LabelAxis(features, axis=1), **outputs}
 
     def forward(
         self, gold: Tensor, in_loss: Tensor, blocks: Tensor, **batch: Tensor
@@ -57,12 +64,13 @@ class SharedModel(RelationModel):
         )
         return {"loss": loss / (_PAIRS_PER_BLOCK * blocks)}
 
-    def logits(self, ids: Tensor, marks: Tensor, lengths: Tensor, **pairs: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encoder(ids, marks, lengths), **pairs)
+    def logits(self, ids: Tensor, features: Tensor, lengths: Tensor, **pairs: Tensor) -> Tensor:
+        """[pairs, relation types], from the tensors of `Sequences` and of `RelationHead`."""
+        logits: Tensor = self.head(self.encoder(ids, features, lengths), **pairs)
         return logits
 
     def examples(self, notes: Iterable[NotePairs]) -> list[LabelledBlock]:
-        """Pairs that the sampler left out stay as rivals, but add nothing to the loss."""
+        """Cut notes into blocks. Pairs that the sampler left out stay as rivals, with no loss."""
         size = max(_TRAINING_BLOCK, 2 * max(self.config.reach.values()))
         examples = []
         for pairs in notes:
@@ -76,7 +84,7 @@ class SharedModel(RelationModel):
         return examples
 
     def collate(self, examples: Sequence[LabelledBlock]) -> dict[str, Tensor]:
-        """Windows of random size and hidden names teach the model to read the context."""
+        """Batch blocks, with random windows and hidden names so that it learns from context."""
         sizes = self.window * 3 // 8, min(self.window * 3 // 2, self.longest_window)
         blocks = [example.block for example in examples]
         batch = collate_blocks(blocks, lambda: int(torch.randint(*sizes, ())))
@@ -89,18 +97,7 @@ class SharedModel(RelationModel):
             "blocks": torch.tensor(len(blocks)),
         }
 
-    def calibrate(self, documents: Sequence[Document]) -> None:
-        notes = self.pairs_in(documents)
-        allowed = np.concatenate([pairs.candidates.allowed for pairs in notes])
-        gold = [
-            gold_labels(d, p.candidates, self.schema) for d, p in zip(documents, notes, strict=True)
-        ]
-        with torch.no_grad():
-            logits = self.eval().score_pairs(notes)
-        self.config.calibration = fit_calibration(logits[allowed], np.concatenate(gold)[allowed])
-
     def score_pairs(self, notes: Sequence[NotePairs]) -> NDArray[np.float32]:
-        """[all notes' candidates, relation types] logits, before calibration."""
         firsts = np.cumsum([0, *(len(pairs.candidates) for pairs in notes)])
         logits = np.zeros((firsts[-1], len(self.schema.relation_types)), dtype=np.float32)
         size = max(_PREDICTION_BLOCK, 8 * max(self.config.reach.values()))
@@ -119,21 +116,6 @@ class SharedModel(RelationModel):
         if len(pairs.candidates):
             note = TaggedNote.of(pairs.note, self.schema, self.brackets[0])
             yield from blocks_of(note, pairs.candidates, size)
-
-    def _annotate(self, documents: Sequence[Document]) -> list[Document]:
-        notes = self.pairs_in(documents)
-        candidates = [pairs.candidates for pairs in notes]
-        slope, intercept = self.config.calibration or (1.0, 0.0)
-        probabilities = (
-            torch.from_numpy(slope * self.score_pairs(notes) + intercept).sigmoid().numpy()
-        )
-        probabilities *= np.concatenate([pairs.allowed for pairs in candidates])
-        first_entities = np.cumsum([0, *(len(document.entities) for document in documents[:-1])])
-        heads = np.concatenate(
-            [c.heads + n for c, n in zip(candidates, first_entities, strict=True)]
-        )
-        chosen = choose_relations(probabilities, heads, self.config.threshold)
-        return with_relations(documents, self.schema, candidates, probabilities, chosen)
 
 
 def _random_mentions(block: Block) -> Tensor:

@@ -10,17 +10,18 @@ from medrel.text.tokens import Flags, Indices, TokenizedNote
 from medrel.text.windows import Breaks
 
 
-def mark_count(schema: Schema) -> int:
-    """A tag and an inside mark per entity type, and one for the start of a line."""
+def feature_count(schema: Schema) -> int:
+    """Count the features: a tag and an inside for each entity type, and the start of a line."""
     return 2 * len(schema.entity_types) + 1
 
 
 @dataclass(frozen=True)
 class TaggedNote:
-    """Positions count tags as well as tokens. Entities are in the document's order."""
+    """A note's tokens and tags. Positions count both, and entities keep the document's order."""
 
     ids: Indices
-    marks: Flags
+    features: Flags
+    """[positions, features]"""
     owners: Indices
     """For each position, an entity whose token it is, or -1."""
     breaks: Breaks
@@ -52,10 +53,10 @@ class TaggedNote:
 
         sizes = (ends - starts - 1)[tagged]
         inside, owner = concatenated_ranges(starts[tagged] + 1, sizes), np.repeat(tagged, sizes)
-        marks = np.zeros((len(ids), mark_count(schema)), dtype=np.bool_)
-        marks[starts[tagged], 2 * types[tagged]] = True
-        marks[inside, 2 * types[owner] + 1] = True
-        marks[breaks.lines[:-1], -1] = True
+        features = np.zeros((len(ids), feature_count(schema)), dtype=np.bool_)
+        features[starts[tagged], 2 * types[tagged]] = True
+        features[inside, 2 * types[owner] + 1] = True
+        features[breaks.lines[:-1], -1] = True
         owners = np.full(len(ids), -1)
         owners[inside] = owner
         owners[starts[tagged]] = -1
@@ -65,4 +66,4 @@ class TaggedNote:
             spellings.setdefault(document.text_of(entity).lower(), len(spellings))
             for entity in document.entities
         ]
-        return cls(ids, marks, owners, breaks, starts, ends, types, np.array(names))
+        return cls(ids, features, owners, breaks, starts, ends, types, np.array(names))
