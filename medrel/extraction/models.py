@@ -6,15 +6,19 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import medrel
 from medrel.errors import MedrelError
 from medrel.extraction.attributes import BorrowedAttributes, missing_attributes
 from medrel.extraction.fit import joined_schema
+from medrel.hub.checksums import checksum
 from medrel.inference.components import ATTRIBUTES, Component
 from medrel.inference.loading import STARTER, STARTER_FOLDER, load_model, model_folder, read_config
 from medrel.schema import MADE, N2C2
+
+if TYPE_CHECKING:
+    from medrel.inference.joint.annotator import JointAnnotator
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +89,7 @@ class Models:
                 "as --relation_model, with an --entity_model or with notes that have mentions."
             )
         for folder in dict.fromkeys(self.folders):
-            if (read_config(folder).get("provenance") or {}).get("notice"):
+            if _knows_only_the_sample(folder):
                 logger.warning(
                     "%s was trained only on the bundled sample of invented notes, so it misses "
                     "and mistakes much in real ones. Without a model flag, the starter is used.",
@@ -95,12 +99,10 @@ class Models:
 
     def fingerprint(self) -> str:
         """A digest of all that decides the results: the models' files, and medrel's release."""
-        digest = hashlib.sha256(f"{medrel.__version__} {self.starter_attributes}".encode())
         folders = (self.model, self.entity_model, self.relation_model, STARTER_FOLDER)
-        digests = {folder: _digest(folder) for folder in set(folders) if folder}
-        for folder in folders:
-            digest.update(digests[folder] if folder else b"\0")
-        return digest.hexdigest()
+        files = [folder and _checksums(folder) for folder in folders]
+        described = repr((medrel.__version__, self.starter_attributes, files))
+        return hashlib.sha256(described.encode()).hexdigest()
 
 
 def is_for_english(component: Component) -> bool:
@@ -108,6 +110,13 @@ def is_for_english(component: Component) -> bool:
     types = set(component.schema.entity_types)
     has_their_labels = any(types.issuperset(known.entity_types) for known in (N2C2, MADE))
     return has_their_labels or isinstance(component, BorrowedAttributes)
+
+
+def _knows_only_the_sample(folder: Path) -> bool:
+    """Whether a model, and every one that it was trained from, learned from the bundled sample."""
+    provenance = read_config(folder).get("provenance") or {}
+    earlier = provenance.get("lineage") or ()
+    return bool(provenance.get("notice")) and all(model.get("sample") for model in earlier)
 
 
 def _starter_attributes(components: list[Component], device: str | None) -> list[Component]:
@@ -121,16 +130,17 @@ def _starter_attributes(components: list[Component], device: str | None) -> list
         "Your models set no %s, so the starter model does. --no_starter_attributes turns that off.",
         " or ".join(sorted(missing, reverse=True)),
     )
-    return [BorrowedAttributes(load_model(STARTER, device=device).only(ATTRIBUTES), schema)]
+    starter = cast("JointAnnotator", load_model(STARTER, device=device))
+    return [BorrowedAttributes(starter.only(ATTRIBUTES), schema)]
 
 
-def _digest(folder: Path) -> bytes:
-    """Subfolders hold checkpoints and predictions, which a loaded model does not use."""
-    # The starter's config holds its calibration, which no two sets of weights share.
-    paths = folder.glob("config.json" if folder == STARTER_FOLDER else "*")
-    digest = hashlib.sha256()
-    for path in sorted(paths):
-        if not _ABOUT_A_MODEL.search(path.name) and path.is_file() and os.access(path, os.R_OK):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.digest()
+def _checksums(folder: Path) -> list[tuple[int, int]]:
+    """Each model file's size and checksum, which the hub's check has often computed already."""
+    # The starter's config holds its calibration, which no two sets of weights share. Subfolders
+    # hold checkpoints, which a loaded model does not use.
+    paths = sorted(folder.glob("config.json" if folder == STARTER_FOLDER else "*"))
+    return [
+        (path.stat().st_size, checksum(path))
+        for path in paths
+        if not _ABOUT_A_MODEL.search(path.name) and path.is_file() and os.access(path, os.R_OK)
+    ]

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -108,6 +109,23 @@ def test_the_starter_sets_attributes_by_role_and_keeps_those_given(monkeypatch):
     ]
     assert [list(e.attribute_scores) for e in found] == [["status"], [], ["assertion"], []]
     assert not Extractor.from_pretrained("own", starter_attributes=False).schema.attributes
+
+
+@pytest.mark.parametrize(
+    ("provenance", "warns"),
+    [
+        ({"notice": None}, False),
+        ({"notice": "The sample."}, True),
+        ({"notice": "The sample.", "lineage": [{"sample": True}]}, True),
+        ({"notice": "The sample.", "lineage": [{"sample": False}]}, False),
+    ],
+)
+def test_a_model_that_knows_only_the_sample_says_so(monkeypatch, caplog, provenance, warns):
+    monkeypatch.setattr(models, "load_model", lambda *_, **__: OwnTagger())
+    Path("own").mkdir()
+    Path("own", "config.json").write_text(json.dumps({"provenance": provenance}))
+    Extractor.from_pretrained(model="own", starter_attributes=False)
+    assert ("own was trained only on the bundled sample" in caplog.text) == warns
 
 
 @pytest.mark.parametrize(
