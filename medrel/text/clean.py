@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medrel.document import Document, Entity, Span
-from medrel.text.escapes import Edit, backslashed, coded_characters, escaped_rtf, hl7_separators
+from medrel.text.escapes import (
+    Edit,
+    backslashed,
+    coded_characters,
+    colour_codes,
+    escaped_rtf,
+    hl7_separators,
+)
 from medrel.text.html import html_references, html_tags
 from medrel.text.rtf import rtf_controls
 
@@ -102,7 +109,7 @@ def _odd_characters(note: str) -> Iterator[Edit]:
 _LAYERS = (
     *(coded_characters, hl7_separators, escaped_rtf, rtf_controls, backslashed),
     # Tags are looked for twice, since HTML that went through XML has its own tags escaped.
-    *(html_tags, html_references, html_tags, _odd_characters),
+    *(html_tags, html_references, html_tags, colour_codes, _odd_characters),
 )
 """From the outermost wrapping that a note may have to the innermost."""
 

@@ -47,6 +47,12 @@ def coded_characters(note: str) -> Iterator[Edit]:
         yield *match.span(), chr(int(code, 16)) if code else " " if match["blank"] else "\n"
 
 
+def colour_codes(note: str) -> Iterator[Edit]:
+    """A terminal's codes, in text that was copied from one."""
+    if "\x1b" in note:
+        yield from ((*match.span(), "") for match in re.finditer(r"\x1b\[[\d;]*m", note))
+
+
 def hl7_separators(note: str) -> Iterator[Edit]:
     """HL7's `\\T\\` for `&` and the like, where they account for every backslash."""
     if "\\" in note and "\\" not in _HL7_SEPARATOR.sub("", note):

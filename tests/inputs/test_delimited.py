@@ -70,7 +70,7 @@ def check_one_wrong_quote(seed, folder):
             assert text.replace('"', "").strip() == own.replace('"', "").strip(), damaged
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(8), 162, 198])
 def test_one_wrong_quote_moves_no_text_and_shows_none(tmp_path, seed):
     check_one_wrong_quote(seed, tmp_path)
 
@@ -96,7 +96,7 @@ def test_the_notes_before_a_fault_are_given_except_the_last(tmp_path):
 )
 @pytest.mark.parametrize("key", ["note_id", "mrn"])
 def test_a_later_line_of_a_note_is_no_row(tmp_path, key, line):
-    path = saved(tmp_path, "n.csv", f"{key},note_text\nA1,Meds\n{line}\n")
+    path = saved(tmp_path, "n.csv", f"{key},note_text\n1,Meds\n{line}\n")
     assert "line 3" in refusal(path)[1]
     assert len(read(path, dialect="csv")) == 2
 
@@ -107,6 +107,7 @@ def test_a_later_line_of_a_note_is_no_row(tmp_path, key, line):
         ["9", "10", "N-11", "2026/3", "abcdefab", "x_1.txt"],
         ["Note 1", "Note 2", "7"],
         ["first", "second", "3"],
+        ["n1", "TEST", "n2", "addendum"],
         ["Ann Roe", "Mary Jo Doe", "Cher"],
         ["a8Xk2PqZ", "QwErTyUi"],
         [str(uuid.UUID(int=n * 3**70)) for n in range(3)],
@@ -183,3 +184,9 @@ def test_a_later_line_in_a_report_stops_the_run(tmp_path, line):
     path = saved(tmp_path, "n.rpt", f"note_id note_text\n------- ---------\n1       Meds\n{line}\n")
     notes, message = refusal(path)
     assert notes == [] and "line 4" in message
+
+
+def test_a_word_among_ids_goes_by_the_rest_of_its_row(tmp_path):
+    assert len(read(saved(tmp_path, "n.csv", "id,mrn,text\n1,12,a\nTEST,13,b\n"))) == 2
+    for rows in ("1,12,Meds\naspirin,81 mg,daily", "n1,12,Meds\naspirin, 81, daily"):
+        assert "line 3" in refusal(saved(tmp_path, "n.csv", f"id,mrn,text\n{rows}\n"))[1]

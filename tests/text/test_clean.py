@@ -84,6 +84,7 @@ def test_every_kind_of_line_break(line_break):
         ),
         ("<section><title>Allergies</title><text>none</text></section>", "Allergies\nnone"),
         ("<p>open <!-- comment", "open <!-- comment"),
+        ("\x1b[1;32maspirin\x1b[0m", "aspirin"),
         ("10&amp;nbsp;mg", "10 mg"),
         (
             r"{\rtf1{\*\generator Riched20;}\tab 50 \'b5g \u181?g \uc2\u8805\'3f\'3f 1}",

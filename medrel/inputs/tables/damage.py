@@ -28,8 +28,10 @@ class Checks:
             separator,
             needs_key,
         )
+        self._keys = set(keys)
+        self._previous: Sequence[str] = ()
         # A note's later lines would start in the first column.
-        self._shapes = [(key, _IdShapes()) for key in set(keys) if key in (self._key, 0)]
+        self._shapes = [(key, _IdShapes()) for key in self._keys if key in (self._key, 0)]
         self._text_is_second = text == 1 and separator == ","
         tight = "(?! )" if separator in ",;" else ""
         word = f'[^{separator} "]++'
@@ -39,6 +41,7 @@ class Checks:
 
     def unlike_key(self, line: str, cells: Sequence[str]) -> int | None:
         """The column in which the row's id or patient is unlike those before, if any."""
+        previous, self._previous = self._previous, cells
         for column, shapes in self._shapes:
             if column == 0 and self._text_is_second and cells[1][:1] in "0 " and _CUT.match(line):
                 return column
@@ -47,9 +50,18 @@ class Checks:
             if not (key := cells[column].strip()):
                 if self._needs_key and column == self._key:
                     return column
-            # A quoted cell is no stray line.
-            elif not shapes.fits(key) and f'"{key}"' not in line:
-                return column
+            elif not shapes.fits(key) and f'"{key}"' not in line:  # A quoted cell is no stray line.
+                # One word, such as TEST, is an id unless the rest of its row is doubtful too.
+                is_prose = f"{key}{self._separator} " in line
+                has_support = (
+                    shapes.has_letters
+                    or f'{self._separator}"' in line
+                    or any(
+                        _are_alike(previous[other], cells[other]) for other in self._keys - {column}
+                    )
+                )
+                if not key.replace("_", "").isalpha() or is_prose or not has_support:
+                    return column
         return None
 
     def has_merged_rows(self, lines: Sequence[str], cells: Sequence[str]) -> bool:
@@ -69,7 +81,7 @@ class _IdShapes:
     """The kinds of id that a table has had. A note's later line, read as a row, has another."""
 
     def __init__(self) -> None:
-        self.has_numbers = False
+        self.has_numbers = self.has_letters = False
         self._seen: set[str] = set()
         self._code_lengths: set[int] = set()
 
@@ -82,6 +94,7 @@ class _IdShapes:
             return False
         self._seen.add(shape)
         self.has_numbers = "code" in self._seen
+        self.has_letters = self.has_letters or not key.isdecimal()
         if shape == "words":
             self._seen.update(("word", "label"))
         return True
