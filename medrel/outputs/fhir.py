@@ -142,7 +142,7 @@ class _Resources:
 
     def _dosage(self, drug: Medication) -> Json:
         taken = drug.prescription
-        repeat = _amount("bounds", "Duration", taken.duration)
+        repeat = _amount("bounds", "Duration", self._findings.course(drug))
         if schedule := taken.schedule:
             repeat |= _element(
                 frequency=schedule.frequency,

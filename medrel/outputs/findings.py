@@ -1,12 +1,13 @@
 """What a note's annotations say clinically: each drug with its name, dose, reasons and events."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from medrel.document import Document, Entity, Span
-from medrel.normalization.doses import Prescription, prescription
+from medrel.normalization.doses import Prescription, Quantity, prescription
 from medrel.normalization.names import DrugName, Normalizer
 from medrel.outputs.quoting import Quoter
 from medrel.schema import ASSERTION, STATUS, Schema
@@ -18,6 +19,10 @@ Parts = dict[str, list[Entity]]
 
 _RANKS = {"active": 2, "stopped": 2, "not_taken": 2, "past": 1, "allergy": 1, "proposed": 1}
 _LONGEST_SIG = 200
+_LOOKING_BACK = re.compile(
+    r"(?i)\b(?:been|ha[sdv]e? (?:had|taken|used|received)|(?:the|these) (?:past|last|previous)"
+    r"|already|so far|since|history of)\b"
+)
 
 
 def overrides(later: str | None, earlier: str | None) -> bool:
@@ -158,6 +163,15 @@ class Findings:
             if within in ([], [self._extent(medication.entity)]):
                 return " ".join(self.quoter.text[start:end].split())
         return " ".join(map(self.quoter.words, parts)).strip()
+
+    def course(self, medication: Medication) -> Quantity | None:
+        """How long a drug is prescribed for. "Has been on insulin for 20 years" is no course."""
+        duration = medication.prescription.duration
+        if duration is None or (duration.unit == "a" and duration.value > 1):
+            return None
+        said = (self.quoter.sentence(part) for part in medication.parts.get("duration", ()))
+        sentences = [self.quoter.sentence(medication.entity), *said]
+        return None if any(map(_LOOKING_BACK.search, sentences)) else duration
 
     @cached_property
     def _drugs(self) -> list[Span]:

@@ -15,6 +15,7 @@ from typing import Any
 import medrel
 from medrel.document import Document, Entity
 from medrel.files import atomic_file, atomic_folder
+from medrel.normalization.doses import Quantity
 from medrel.outputs.dates import PatientColumns
 from medrel.outputs.findings import DOSING_ROLES, Findings, Medication, happened, overrides
 from medrel.outputs.table_files import as_inert_text
@@ -229,7 +230,7 @@ def _exposures(findings: Findings, written: datetime) -> Iterator[Record]:
             "drug_concept_id": concept,
             "drug_exposure_start_date": start.date(),
             "drug_exposure_start_datetime": None if start.time() == time() else start,
-            "drug_exposure_end_date": _last_day(start.date(), drug),
+            "drug_exposure_end_date": _last_day(start.date(), findings.course(drug)),
             "drug_type_concept_id": _FROM_NLP,
             "sig": findings.sig(drug),
             "route_concept_id": taken.route.concept_id if taken.route else unknown_route,
@@ -239,10 +240,10 @@ def _exposures(findings: Findings, written: datetime) -> Iterator[Record]:
         }
 
 
-def _last_day(start: date, drug: Medication) -> date:
+def _last_day(start: date, course: Quantity | None) -> date:
     """The end of a stated course. Otherwise the note vouches for its own day only."""
-    if duration := drug.prescription.duration:
+    if course is not None:
         with suppress(OverflowError):
-            days = round(duration.value * _DAYS.get(duration.unit, 0))
+            days = round(course.value * _DAYS.get(course.unit, 0))
             return start + timedelta(max(days - 1, 0))
     return start

@@ -135,7 +135,7 @@ def quantity(value, unit):
     ],
 )
 def test_dosage(text, wanted):
-    (statement,), _, _ = resources([note(f"{{Zorvexal|active}} {text}")])
+    (statement,), _, _ = resources([note(f"{{morphine|active}} {text}")])
     (dosage,) = statement["dosage"]
     assert {name: dosage.get(name) for name in wanted} == wanted
 

@@ -101,6 +101,17 @@ def test_a_note_gives_one_exposure_per_ingredient_that_it_leaves_active():
     ) == [("Zestoretic", 902, 1), ("Zestoretic", 901, 1), ("Cephalexin", 0, 10), ("Zorvexal", 0, 1)]
 
 
+def test_time_already_spent_on_a_drug_is_no_course():
+    text = (
+        "{Insulin|active} for {20 years|dur}. He has been on {Flomax|active} for {6 months|dur}. "
+        "Start {Plavix|active} for {4 weeks|dur}."
+    )
+    days = load([note(text)])(
+        "SELECT drug_exposure_end_date - DATE '2026-03-01' FROM drug_exposure"
+    )
+    assert days == [(0,), (0,), (27,)]
+
+
 @pytest.mark.parametrize(
     "ids", [["7", "007", "1", "a_1", "99999999999", "٧"], ["2147483647", "1", "x"]]
 )
