@@ -177,11 +177,6 @@ class MedicationTable:
         return name
 
 
-def words(document: Document, entity: Entity) -> str:
-    """A mention's text on one line."""
-    return " ".join(document.text_of(entity).split())
-
-
 def schema_of(documents: Iterable[Document], stated: Schema | None = None) -> Schema:
     """The `stated` schema, or the fixed one whose labels the documents use, or an inferred one.
 
