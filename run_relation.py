@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from data_builders import Corpus, choose_reach, load_corpus, load_pairs, tokenized_notes
+from data_builders import Corpus, choose_max_lengths, load_corpus, load_pairs, tokenized_notes
 from data_builders.invented import invented_notes
 from medrel.document import Document
 from medrel.errors import MedrelError, exit_on_error
@@ -130,7 +130,7 @@ def evaluate(model: NoteModel, arguments: RelationArguments, run: Run, corpus: C
     """Score a trained model, with any other maximum length or calibration that the flags give."""
     if isinstance(model, RelationModel | JointModel) and arguments.max_seq_length is not None:
         own = replace(corpus, schema=model.schema)
-        model.set_max_lengths(choose_reach(own, model.tokenizer, arguments.max_seq_length))
+        model.set_max_lengths(choose_max_lengths(own, model.tokenizer, arguments.max_seq_length))
     if arguments.calibrate:
         if holds_model(run.folder) or not corpus.notes.get("validation"):
             raise MedrelError("--calibrate needs validation notes, and an --output_dir of its own")
@@ -176,13 +176,13 @@ def train_encoder_model(
 def max_lengths(model: EncoderModel, corpus: Corpus, asked: int | None) -> dict[str, int]:
     """Each relation type's maximum length. A trained model's only grow, where the notes need it."""
     if asked is not None:
-        return choose_reach(replace(corpus, schema=model.schema), model.tokenizer, asked)
+        return choose_max_lengths(replace(corpus, schema=model.schema), model.tokenizer, asked)
     longest = model.config.longest_sequence if model.architecture == "pair" else LONGEST_INFERRED
     slack = JOINT_SLACK if model.architecture == "joint" else 0
     lengths = dict(model.config.reach or {})
     seen = {relation.type for note in corpus.notes["train"] for relation in note.relations}
     if corpus.schema.relation_types:
-        for name, needed in choose_reach(corpus, model.tokenizer, None, longest).items():
+        for name, needed in choose_max_lengths(corpus, model.tokenizer, None, longest).items():
             if name not in lengths or (name in seen and needed > lengths[name]):
                 lengths[name] = needed + slack
     return lengths

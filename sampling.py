@@ -35,11 +35,11 @@ class LabelledPairs:
     tails: Indices
     lengths: Indices
     allowed: Flags
-    """[pairs, relation types]: the schema permits the type, and the pair is within its reach."""
+    """[pairs, relation types]: the schema permits the type, and the pair is not too long for it."""
     labels: Flags
     """[pairs, relation types]: the gold relations among the allowed ones."""
     negative: Flags
-    """Gold in no type. A pair whose gold type is out of reach is neither this nor positive."""
+    """Gold in no type. A pair too long for its gold type is neither this nor positive."""
 
     @property
     def positive(self) -> Flags:
@@ -60,10 +60,10 @@ class LabelledPairs:
         )
 
 
-def label_pairs(note: TokenizedNote, schema: Schema, reach: Reach) -> LabelledPairs:
+def label_pairs(note: TokenizedNote, schema: Schema, max_lengths: Reach) -> LabelledPairs:
     """Every candidate of a note, with its gold labels."""
     document = note.document
-    candidates = find_candidates(note, schema, reach)
+    candidates = find_candidates(note, schema, max_lengths)
     heads, tails = candidates.heads, candidates.tails
     return LabelledPairs(
         document,

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_builders import BUILDERS, choose_reach, load_corpus
+from data_builders import BUILDERS, choose_max_lengths, load_corpus
 from data_builders.analysis import print_analysis
 from data_builders.card import write_card
 from data_builders.destination import check_destination, install
@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--data_dir", help="the corpus; without it, made and n2c2 use the bundled sample")
     add("--output_dir", type=Path, help="a new folder, or an earlier dataset's")
     add("--tokenizer_name", default=DEFAULT_TOKENIZER, help="default: %(default)s")
-    add("--max_seq_length", type=int, help="the reach of every relation type, in tokens")
+    add("--max_seq_length", type=int, help="the maximum length of every relation type, in tokens")
     add("--seed", type=int, help="for validation notes and negatives; default: 42")
     add("--push_to_hub", action="store_true", help="publish to the local hub")
     add("--hub_dataset_id", help="its name there; default: made-dataset, n2c2-sample and so on")
@@ -78,7 +78,9 @@ def _build(args: argparse.Namespace) -> None:
     length = args.max_seq_length
     if length is None and corpus.stored:
         length = corpus.stored.max_seq_length
-    pairs = PairSplits(corpus, tokenizer, choose_reach(corpus, tokenizer, length), corpus.seed)
+    pairs = PairSplits(
+        corpus, tokenizer, choose_max_lengths(corpus, tokenizer, length), corpus.seed
+    )
     statistics = measure(pairs)
     tokenizer_name = public_name(args.tokenizer_name)
     with scratch_folder() as folder:

@@ -74,7 +74,7 @@ def _count_table(part: str, counts: PartCounts, real: str | None) -> Table:
     missed = counts.relations - counts.by_type[published.OVERALL].positives
     caption = (
         f"{title}: {counts.notes:,}{in_paper}. Gold relations: {counts.relations:,}, of which "
-        f"{missed:,} are out of reach or outside the schema."
+        f"{missed:,} are too long or outside the schema."
     )
     headings = ["Relation", "Positives", "Possible negatives", "Ratio"]
     rows = [[name, *_count_cells(pair)] for name, pair in counts.by_type.items()]

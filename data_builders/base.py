@@ -15,10 +15,10 @@ import pyarrow as pa
 from data_builders.challenge import Shipment, read_shipment
 from data_builders.corpus import DEFAULT_SEED, Corpus, Notes, check_seed
 from data_builders.labels import corpus_schema, warn_of_unknown_relations
+from data_builders.max_lengths import choose_max_lengths
 from data_builders.notes import NOTE_FEATURES, note_tables
 from data_builders.own_corpus import read_own_corpus
 from data_builders.pairs import PAIR_FEATURES, PAIR_SPLITS, PairSplits, pair_tables
-from data_builders.reach import choose_reach
 from data_builders.sample import load_sample
 from data_builders.splitting import split_notes, warn_of_leaks
 from data_builders.tokenization import DEFAULT_TOKENIZER, load_tokenizer
@@ -48,7 +48,7 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
     """None infers it from the training part."""
     SHIPMENT: ClassVar[Shipment | None] = None
     """None for a corpus of the user's own."""
-    REACH: ClassVar[dict[str, int] | None] = None
+    MAX_LENGTHS: ClassVar[dict[str, int] | None] = None
     OFFICIAL_RULES: ClassVar[str | None] = None
     SAMPLE_NOTICE: ClassVar[str | None] = None
     """None means that the bundled sample does not stand in for this corpus."""
@@ -70,8 +70,8 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         self._pairs = pairs
         if pairs is None and config_name != "notes":
             tokenizer = load_tokenizer(tokenizer_name)
-            reach = choose_reach(self._corpus, tokenizer, max_seq_length)
-            self._pairs = PairSplits(self._corpus, tokenizer, reach, self._corpus.seed)
+            max_lengths = choose_max_lengths(self._corpus, tokenizer, max_seq_length)
+            self._pairs = PairSplits(self._corpus, tokenizer, max_lengths, self._corpus.seed)
         self._pair_splits = splits
         until_exit = ExitStack()
         atexit.register(until_exit.close)
@@ -111,7 +111,7 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
     def corpus_of(cls, notes: Notes, schema: Schema, seed: int, is_sample: bool) -> Corpus:
         notice = cls.SAMPLE_NOTICE if is_sample else None
         return Corpus(
-            cls.NAME, cls.FORMAT, schema, notes, seed, notice, cls.OFFICIAL_RULES, cls.REACH
+            cls.NAME, cls.FORMAT, schema, notes, seed, notice, cls.OFFICIAL_RULES, cls.MAX_LENGTHS
         )
 
     def _info(self) -> datasets.DatasetInfo:

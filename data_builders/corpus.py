@@ -22,7 +22,7 @@ class StoredPairs:
     files: Mapping[str, Sequence[Path]]
     tokenizer_digest: str | None
     """None if the pairs suit no tokenizer, and must be rebuilt."""
-    reach: Mapping[str, int]
+    max_lengths: Mapping[str, int]
     max_seq_length: int | None
     seed: int
 
@@ -44,7 +44,7 @@ class Corpus:
     """What to tell the user, if these are the bundled notes."""
     official_rules: str | None = None
     """Its challenge's scoring rules."""
-    published_reach: Mapping[str, int] | None = None
+    published_lengths: Mapping[str, int] | None = None
     """The paper's longest pair for each relation type."""
     stored: StoredPairs | None = None
     training_tokens: dict[str, list[TokenizedNote]] = field(

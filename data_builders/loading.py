@@ -54,7 +54,7 @@ def load_corpus(
 def load_pairs(
     corpus: Corpus,
     tokenizer: PreTrainedTokenizerBase,
-    reach: Reach,
+    max_lengths: Reach,
     seed: int | None,
     splits: Sequence[str],
 ) -> DatasetDict:
@@ -67,7 +67,7 @@ def load_pairs(
     stored = corpus.stored
     if (
         stored
-        and (stored.seed, stored.reach) == (seed, reach)
+        and (stored.seed, stored.max_lengths) == (seed, max_lengths)
         and stored.tokenizer_digest == tokenizer_digest(tokenizer)
     ):
         found = {
@@ -75,7 +75,7 @@ def load_pairs(
             for s in {*splits} & {*stored.files}
         }
     else:
-        pairs = PairSplits(corpus, tokenizer, reach, seed)
+        pairs = PairSplits(corpus, tokenizer, max_lengths, seed)
         with scratch_folder() as cache:
             builder = BUILDERS[corpus.name](pairs=pairs, splits=splits, cache_dir=cache)
             builder.download_and_prepare()

@@ -1,5 +1,7 @@
 """MADE 1.0: notes of cancer patients, annotated for medications and adverse events."""
 
+from typing import ClassVar
+
 from data_builders.base import CorpusBuilder, sample_notice
 from data_builders.challenge import Shipment
 from medrel.schema import MADE, is_ade_or_reason
@@ -21,7 +23,9 @@ class MadeBuilder(CorpusBuilder):
     NAME = "made"
     FORMAT = "made"
     SCHEMA = MADE
-    REACH = {name: 512 if is_ade_or_reason(name) else 182 for name in MADE.relation_names}  # noqa: RUF012
+    MAX_LENGTHS: ClassVar = {
+        name: 512 if is_ade_or_reason(name) else 182 for name in MADE.relation_names
+    }
     OFFICIAL_RULES = "made"
     SAMPLE_NOTICE = sample_notice("MADE", "the organisers of the MADE 1.0 challenge (UMass BioNLP)")
     SHIPMENT = _SHIPMENT

@@ -1,5 +1,7 @@
 """n2c2 2018 Track 2: discharge summaries, annotated for medications and adverse events."""
 
+from typing import ClassVar
+
 from data_builders.base import CorpusBuilder, sample_notice
 from data_builders.challenge import Shipment
 from medrel.schema import N2C2, is_ade_or_reason
@@ -22,7 +24,9 @@ class N2c2Builder(CorpusBuilder):
     FORMAT = "brat"
     VALIDATION_SHARE = 0.2
     SCHEMA = N2C2
-    REACH = {name: 100 if is_ade_or_reason(name) else 70 for name in N2C2.relation_names}  # noqa: RUF012
+    MAX_LENGTHS: ClassVar = {
+        name: 100 if is_ade_or_reason(name) else 70 for name in N2C2.relation_names
+    }
     OFFICIAL_RULES = "n2c2-lenient"
     SAMPLE_NOTICE = sample_notice("n2c2", "Harvard's DBMI Data Portal (n2c2 2018, Track 2)")
     SHIPMENT = _SHIPMENT

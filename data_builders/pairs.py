@@ -34,12 +34,17 @@ _ROWS_PER_TABLE = 10_000
 
 
 class PairSplits:
-    """A corpus's pairs under one tokenizer, reach and seed. Each note is tokenized once."""
+    """A corpus's pairs under one tokenizer, set of maximum lengths and seed."""
 
     def __init__(
-        self, corpus: Corpus, tokenizer: PreTrainedTokenizerBase, reach: Reach, seed: int
+        self, corpus: Corpus, tokenizer: PreTrainedTokenizerBase, max_lengths: Reach, seed: int
     ) -> None:
-        self.corpus, self.tokenizer, self.reach, self.seed = corpus, tokenizer, reach, seed
+        self.corpus, self.tokenizer, self.max_lengths, self.seed = (
+            corpus,
+            tokenizer,
+            max_lengths,
+            seed,
+        )
         self._candidates: dict[str, list[LabelledPairs]] = {}
 
     def __getitem__(self, split: str) -> list[LabelledPairs]:
@@ -57,7 +62,7 @@ class PairSplits:
     def candidates(self, note_split: str) -> list[LabelledPairs]:
         if note_split not in self._candidates:
             self._candidates[note_split] = [
-                label_pairs(note, self.corpus.schema, self.reach)
+                label_pairs(note, self.corpus.schema, self.max_lengths)
                 for note in tokenized_notes(self.corpus, self.tokenizer, note_split)
             ]
         return self._candidates[note_split]

@@ -32,7 +32,7 @@ FIGURES = (
 class PartCounts:
     notes: int
     relations: int
-    """The distinct gold relations, of which the positives are those within schema and reach."""
+    """The distinct gold relations. The positives are those in the schema and not too long."""
     by_type: dict[str, PairCounts]
     """It ends with the overall row, where a pair that fits several types is one negative."""
 

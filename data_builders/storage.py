@@ -45,7 +45,7 @@ def write_dataset(
         "tokenizer": tokenizer_name,
         "tokenizer_digest": tokenizer_digest(pairs.tokenizer),
         "max_seq_length": max_seq_length,
-        "reach": dict(pairs.reach),
+        "reach": dict(pairs.max_lengths),
         "seed": pairs.seed,
         "files": {
             config: _write_config(builder_class, pairs, config, folder) for config in CONFIGS

@@ -10,7 +10,7 @@ from annotated import write_files
 from transformers import AutoTokenizer
 
 from benchmarks.synthetic import generate_corpus
-from data_builders import choose_reach, load_corpus, load_pairs, tokenization, tokenized_notes
+from data_builders import choose_max_lengths, load_corpus, load_pairs, tokenization, tokenized_notes
 from data_builders.__main__ import main
 from data_builders.brat import BratBuilder
 from data_builders.made import MadeBuilder
@@ -65,8 +65,8 @@ def sizes(corpus):
 
 
 def rows(corpus, tokenizer, seed=None, length=None):
-    reach = choose_reach(corpus, tokenizer, length)
-    pairs = load_pairs(corpus, tokenizer, reach, seed, PAIR_SPLITS)
+    max_lengths = choose_max_lengths(corpus, tokenizer, length)
+    pairs = load_pairs(corpus, tokenizer, max_lengths, seed, PAIR_SPLITS)
     return {split: part.to_list() for split, part in pairs.items()}
 
 
@@ -246,19 +246,25 @@ class TestOwnCorpus:
 
 
 class TestPairs:
-    def test_reach_covers_99_percent_of_each_type(self, tmp_path, tokenizer):
+    def test_max_lengths_cover_99_percent_of_each_type(self, tmp_path, tokenizer):
         train = [note(n, gap=n) for n in range(1, 101)] + notes(["x"], relation="close")
         corpus = load_corpus("brat", brat(tmp_path, train=train, dev=notes("v")), None)
         bare = len(tokenizer.tokenize("zorvex rash")) + 6
-        assert choose_reach(corpus, tokenizer, None) == {"ADE-Drug": bare + 99, "close": bare + 1}
-        assert choose_reach(corpus, tokenizer, None, 40) == {"ADE-Drug": 40, "close": bare + 1}
-        assert choose_reach(corpus, tokenizer, 64) == {"ADE-Drug": 64, "close": 64}
+        assert choose_max_lengths(corpus, tokenizer, None) == {
+            "ADE-Drug": bare + 99,
+            "close": bare + 1,
+        }
+        assert choose_max_lengths(corpus, tokenizer, None, 40) == {
+            "ADE-Drug": 40,
+            "close": bare + 1,
+        }
+        assert choose_max_lengths(corpus, tokenizer, 64) == {"ADE-Drug": 64, "close": 64}
         with pytest.raises(MedrelError, match="no room"):
-            choose_reach(corpus, tokenizer, 0)
+            choose_max_lengths(corpus, tokenizer, 0)
 
-    def test_made_and_n2c2_have_the_papers_reach(self, tokenizer):
-        made = choose_reach(load_corpus("made", None, None), tokenizer, None)
-        n2c2 = choose_reach(load_corpus("n2c2", None, None), tokenizer, None)
+    def test_made_and_n2c2_have_the_papers_max_lengths(self, tokenizer):
+        made = choose_max_lengths(load_corpus("made", None, None), tokenizer, None)
+        n2c2 = choose_max_lengths(load_corpus("n2c2", None, None), tokenizer, None)
         assert (made["adverse"], made["reason"], made["do"]) == (512, 512, 182)
         assert (n2c2["ADE-Drug"], n2c2["Reason-Drug"], n2c2["Form-Drug"]) == (100, 100, 70)
 
@@ -389,7 +395,7 @@ class TestBuiltDatasets:
             assert "Paper" not in shown
         corpus = load_corpus(str(tmp_path / "out"), None, None)
         assert corpus.is_sample
-        assert set(choose_reach(corpus, None, None).values()) == {20}
+        assert set(choose_max_lengths(corpus, None, None).values()) == {20}
 
     def test_each_push_is_seen_and_needs_no_files(self, build, tmp_path):
         hub = tmp_path / "hub"

@@ -20,13 +20,13 @@ COVERAGE = 0.99
 _SHORTEST = PAIR_OVERHEAD + 2
 
 
-def choose_reach(
+def choose_max_lengths(
     corpus: Corpus,
     tokenizer: PreTrainedTokenizerBase,
     max_seq_length: int | None,
     longest: int = LONGEST,
 ) -> dict[str, int]:
-    """The reach per relation type.
+    """The longest pair, in tokens, for each relation type.
 
     It is `max_seq_length`, or the one that a built dataset was given. Otherwise it is the paper's
     for MADE and n2c2, or covers 99% of the type's training relations, and is at most `longest`.
@@ -41,23 +41,23 @@ def choose_reach(
                 f"least {_SHORTEST} tokens with its tags"
             )
         return dict.fromkeys(corpus.schema.relation_names, max_seq_length)
-    # A stored reach was cut at LONGEST, so it cannot answer for a model that reads further.
+    # Stored lengths were cut at LONGEST, so they cannot answer for a model that reads further.
     if stored and longest <= LONGEST and stored.tokenizer_digest == tokenizer_digest(tokenizer):
-        reach = stored.reach
+        max_lengths = stored.max_lengths
     else:
-        reach = corpus.published_reach or _covering_reach(corpus, tokenizer)
-    return {name: min(reach[name], longest) for name in corpus.schema.relation_names}
+        max_lengths = corpus.published_lengths or _covering_lengths(corpus, tokenizer)
+    return {name: min(max_lengths[name], longest) for name in corpus.schema.relation_names}
 
 
-def _covering_reach(corpus: Corpus, tokenizer: PreTrainedTokenizerBase) -> dict[str, int]:
+def _covering_lengths(corpus: Corpus, tokenizer: PreTrainedTokenizerBase) -> dict[str, int]:
     lengths: dict[str, list[int]] = defaultdict(list)
     for note in tokenized_notes(corpus, tokenizer):
         for relation, length in zip(note.document.relations, relation_lengths(note), strict=True):
             lengths[relation.type].append(length)
-    reach = {
+    max_lengths = {
         name: int(np.quantile(found, COVERAGE, method="inverted_cdf"))
         for name, found in lengths.items()
     }
     # A rare type may have gone to validation entirely.
-    widest = max(reach.values(), default=LONGEST)
-    return {name: reach.get(name, widest) for name in corpus.schema.relation_names}
+    widest = max(max_lengths.values(), default=LONGEST)
+    return {name: max_lengths.get(name, widest) for name in corpus.schema.relation_names}
