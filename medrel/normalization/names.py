@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _LONGEST_MENTION = 300  # characters
 _LONGEST_NAME = 7  # words
-_SHORTEST_WORD = 3
+_SHORTEST_WORD = 4
 _CACHED = 100_000
 _WORD = re.compile(r"[^\W\d_]+|\d+|[/+&,;]")
 _INJECTIONS = {"shot", "shots", "jab", "jabs"}

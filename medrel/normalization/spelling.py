@@ -5,7 +5,7 @@ from functools import cache
 
 from medrel.normalization.table import Meaning, built_in
 
-_SHORTEST = 5
+_SHORTEST, _LONG = 5, 8
 _SAME_SOUND = [("ph", "f"), ("y", "i"), ("z", "s"), ("ck", "c")]
 _HARD_K = re.compile("k(?![ei])")
 _DOUBLED = re.compile(r"([a-z])(?=\1)")
@@ -33,8 +33,11 @@ def corrected(key: str) -> Meaning | None:
     best, slips, place = near[0]
     if slips > 1 or (slips and not _is_slip(sound, best)):
         return None
+    # A long name is not mistaken for one with another beginning: amoxicillin and oxacillin.
     rivals = (
-        other for name, distance, other in near if distance + (name[0] != sound[0]) <= slips + 1
+        other
+        for name, distance, other in near
+        if distance + (name[0] != sound[0] and len(sound) > _LONG) <= slips + 1
     )
     return meanings[place] if all(meanings[other] == meanings[place] for other in rivals) else None
 

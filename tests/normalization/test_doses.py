@@ -83,3 +83,108 @@ def test_the_sixty_reference_prescriptions():
             case["unit"],
             case["as_needed"],
         ), case["text"]
+
+
+def test_a_model_may_call_any_word_a_drug():
+    assert summary(read("{gabapentin} 300 mg at night, {titrate} to effect")) == "-"
+    assert summary(read("{amoxicillin} 250mg/5ml one {teaspoon} t.i.d.")) == "750 mg"
+
+
+def test_a_span_that_swallows_the_strength_or_stops_short():
+    assert summary(read("{Lasix 40 mg} two tablets daily")) == "80 mg"
+    assert summary(read("{Las}ix 40 mg daily")) == "40 mg"
+    assert summary(read("{penicillin} G 4 million units q4h")) == "24000000 units"
+
+
+def test_a_later_drug_takes_nothing_from_an_earlier_one():
+    assert summary(read("{Lasix} 40 mg 2 tablets daily {aspirin} 81 mg", 1)) == "-"
+    assert summary(read("{Lasix} 40 mg 2 tablets twice daily, {aspirin} 81 mg daily", 1)) == "81 mg"
+    assert summary(read("{Lasix} ({furosemide}) 40 mg daily", 1)) == "-"
+    assert summary(read("{prednisone} 40 mg daily, then {prednisone} 20 mg daily", 1)) == "-"
+
+
+def test_links_reach_past_words_that_are_not_a_prescription():
+    text = "Lipitor was begun last spring, and she takes 10 mg for cholesterol at bedtime."
+    parts = {"strength": [(45, 50)], "frequency": [(67, 77)]}
+    assert prescription(text, (0, 7), parts).daily_dose == 10
+    assert prescription(text, (0, 7), {}) == Prescription()
+
+
+def test_an_earlier_schedule_counts_or_leaves_no_dose():
+    text = "Every other day she takes Lasix 40 mg in the morning."
+    parts = {"strength": [(32, 37)], "frequency": [(38, 52)]}
+    assert prescription(text, (26, 31), parts).daily_dose is None
+    assert prescription(text, (26, 31), {**parts, "frequency": [(0, 15)]}).daily_dose == 20
+
+
+@pytest.mark.parametrize(
+    ("marked", "fields"),
+    [
+        (
+            "{Keflex} 250 mg 2 caps p.o. q.i.d. for 7-10 days",
+            {
+                "amount": Quantity(500, None, "mg"),
+                "schedule": Schedule(4, 1, "d"),
+                "duration": Quantity(7, 10, "d"),
+                "days_between_doses": None,
+            },
+        ),
+        (
+            "{Percocet} 5/325 1-2 tablets q4-6h prn",
+            {"amount": Quantity(1, 2, "tablet"), "schedule": Schedule(1, 4, "h", period_max=6)},
+        ),
+        (
+            "{azithromycin} 250 mg at bedtime Mon/Wed/Fri",
+            {
+                "schedule": Schedule(3, 1, "wk", when=("HS",), days_of_week=("mon", "wed", "fri")),
+                "days_between_doses": 2.3333,
+            },
+        ),
+        ("{alendronate} 1 tablet weekly", {"days_between_doses": 7, "daily_dose": None}),
+        ("{amoxicillin} 500mg tds 5/7", {"duration": Quantity(5, None, "d")}),
+        ("{diltiazem} 5-15 mg/hr", {"rate": Quantity(5, 15, "mg/h"), "amount": None}),
+        ("{oxygen} 2 L/min", {"rate": Quantity(2, None, "L/min")}),
+        ("{daptomycin} 6 mg/kg q24h", {"amount": None, "schedule": Schedule(1, 24, "h")}),
+        ("{Lasix} 40 mg qAM and 20 mg qPM", {"amount": None, "daily_dose": 60}),
+        (
+            "{prednisone} 40 mg daily x 3 days, then 20 mg daily x 3 days",
+            {"amount": None, "schedule": None, "duration": None},
+        ),
+    ],
+)
+def test_the_parts_that_fhir_and_omop_use(marked, fields):
+    found = read(marked)
+    assert {name: getattr(found, name) for name in fields} == fields
+
+
+@pytest.mark.parametrize(
+    ("words", "route"),
+    [
+        ("by mouth", "oral"),
+        ("I.V.", "intravenous"),
+        ("under the skin", "subcutaneous"),
+        ("sub-Q", "subcutaneous"),
+        ("s/c", "subcutaneous"),
+        ("under the tongue", "sublingual"),
+        ("PO/IV", None),
+        ("oral solution via G-tube", None),
+    ],
+)
+def test_routes(words, route):
+    found = read("{Drug} 5 mg " + words + " daily")
+    assert (found.route and found.route.name, found.daily_dose) == (route, 5)
+
+
+def test_ucum_codes():
+    units = ["mcg", "mg/h", "units", "wk", "tablet"]
+    assert [Quantity(1, None, unit).ucum for unit in units] == ["ug", "mg/h", "[U]", "wk", None]
+
+
+def test_any_words_in_any_order_are_read_without_an_error():
+    chance = random.Random(1)
+    pieces = [piece for _, marked in cases() for piece in re.sub("[{}]", "", marked).split(" ")]
+    pieces += ["0", "0.0", "9" * 400, "1,5", "٣", "²", "İ", "\0", "\n\n", "x", "/", "(", ")"]
+    for _ in range(3000):
+        text = "Lasix " + " ".join(chance.choices(pieces, k=chance.randint(1, 9)))
+        found = prescription(text, (0, 5), {"dosage": [(6, chance.randint(6, len(text)))]})
+        assert found.daily_dose is None or 0 < found.daily_dose < float("inf"), text

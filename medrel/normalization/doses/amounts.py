@@ -169,7 +169,9 @@ def _count(counts: list[Amount], amounts: list[Amount]) -> Quantity:
         plain = word.spelled_out or word.value < 1 or counts[0].phrase.text.endswith("x ")
         if not (plain or (following[0].form and word.value <= 4)):
             raise Unclear
-    return Quantity(count.value, count.maximum, "" if f"{form} " in _UNCOUNTED - {"patch "} else form)
+    return Quantity(
+        count.value, count.maximum, "" if f"{form} " in _UNCOUNTED - {"patch "} else form
+    )
 
 
 def _counted(count: Quantity, counted: Amount, masses: list[Amount]) -> Quantity:
@@ -194,7 +196,14 @@ def _counted(count: Quantity, counted: Amount, masses: list[Amount]) -> Quantity
 def _uncounted(masses: list[Amount], forms: set[str]) -> Quantity:
     first, last = masses[0], masses[-1]
     describes_product = first.phrase.kind == "strength" or first.form
-    if len(masses) == 2 and describes_product and not last.form and last.phrase.kind == "mass":
+    if len(masses) == 2 and last.bracketed and not first.bracketed:
+        if (
+            first.quantity.unit != last.quantity.unit
+            and "units" in last.phrase.text + first.phrase.text
+        ):
+            masses, last = [first], first  # 25 mcg (1,000 units)
+    is_dose = last.phrase.kind == "mass" and not (last.form or last.bracketed)
+    if len(masses) == 2 and describes_product and is_dose:
         return last.quantity
     # One tablet goes without saying, but one puff does not. `2-10 mg tablets` may be two of them.
     of_puffs = forms & {"inhaler ", "spray ", "puff ", "drop "}

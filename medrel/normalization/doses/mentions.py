@@ -9,7 +9,9 @@ from medrel.document import Span
 from medrel.normalization.doses.passage import Surroundings
 from medrel.normalization.doses.reading import read_prescription
 from medrel.normalization.doses.records import Prescription
+from medrel.normalization.doses.words import is_prescription_word
 from medrel.normalization.names import Normalizer
+from medrel.normalization.table import built_in, key_of
 
 _ROLES = ("strength", "dosage", "frequency", "form", "route", "duration")
 _FURTHEST_LINK = 250  # characters
@@ -18,11 +20,12 @@ _NOTHING = Prescription()
 _NAMES = Normalizer()
 
 _DIGIT = re.compile(r"\d")
-_DIGIT_SOON = re.compile(r"[^\d.\n]{0,30}\.?\d")
+_DIGIT_SOON = re.compile(r"[^\d.\n]{0,30}\.?\d|\W*(?:p\.?r\.?n|as needed)\b", re.IGNORECASE)
 _REST_OF_WORD = re.compile(  # also the 3 of `D3`, `D-3` and `D 3`
-    r"[^\W\d_]*(?:(?:-?|(?<=\b[bdk]) (?=[1236]\b|12))\d{1,2}\b(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
+    r"[^\W\d_]*(?: 3350\b)?(?:(?:-?|(?<=\b[bdk]) (?=[1236]\b|12))\d{1,2}\b(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
     re.IGNORECASE,
 )
+_SUFFIX = re.compile(r"[ -][A-Za-z]{1,20}\b")
 _DOSE_IN_NAME = re.compile(r"\s\.?\d[\d.,]*\s*(?:mc?g|g|units?|meq|ml)\b", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"[®™]?\s*[(\[]\s*")
 _END_OF_OTHER_NAME = re.compile(r"[^\d()\[\]\n]{0,20}[)\]]")
@@ -52,8 +55,9 @@ def prescription(
         return _NOTHING
     start, end = _name_span(text, *drug_span)
     place = bisect_left(drugs, (drug_span[0], 0))
-    previous = next((s for s in drugs[max(0, place - 3) : place][::-1] if s[1] <= start), None)
-    later = [span for span in drugs[place : place + 4] if span[0] >= end]
+    near = [(a, b) for a, b in drugs[max(0, place - 3) : place + 4] if _is_a_name(text[a:b])]
+    previous = next((span for span in reversed(near) if span[1] <= start), None)
+    later = [span for span in near if span[0] >= end]
     name = text[start:end]
     if later and _is_other_name(text, end, later[0]):
         end = _end_of_bracket(text, later.pop(0)[1])
@@ -86,6 +90,9 @@ def _name_span(text: str, start: int, end: int) -> Span:
     if dose := _DOSE_IN_NAME.search(text, start, end + 12):
         if dose.start() < end:
             return start, dose.start()
+    suffix = _SUFFIX.match(text, end)
+    if suffix and key_of(text[start : suffix.end()]) in built_in().names:
+        end = suffix.end()  # penicillin G, Tylenol PM
     rest = _REST_OF_WORD.match(text, end, end + 30) if text[end - 1 : end].isalpha() else None
     for _ in range(30):
         if not (start and text[start - 1].isalpha()):
@@ -110,7 +117,12 @@ def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int)
     # The note's start is a line's, where a list item's number may stand.
     before = ("\n" if not opening else "") + text[opening:start]
     return Surroundings(
-        before, after, len(before) - (start - first), last - end, 0 < floor == opening, precedes_drug
+        before,
+        after,
+        len(before) - (start - first),
+        last - end,
+        0 < floor == opening,
+        precedes_drug,
     )
 
 
@@ -123,6 +135,11 @@ def _is_other_name(text: str, end: int, other: Span) -> bool:
 def _end_of_bracket(text: str, place: int) -> int:
     closing = _END_OF_OTHER_NAME.match(text, place)
     return closing.end() if closing else place
+
+
+def _is_a_name(mention: str) -> bool:
+    """Whether a mention can be a drug. A model's `titrate` must not hide what follows it."""
+    return not is_prescription_word(mention) or bool(_NAMES(mention).classes)
 
 
 def _is_combination(name: str) -> bool:

@@ -11,11 +11,11 @@ from medrel.normalization.doses.phrases import AMOUNTS, TIMINGS, Phrase, split_p
 from medrel.normalization.doses.words import DRUG, END, FILLER, SUSPECT, UNKNOWN
 
 FACTS = AMOUNTS | TIMINGS | {"prn", "route", "form", "duration", "doses", "single", "both_sides"}
-FACTS |= {"divided", "dilution", "old_amount", "total"}
+FACTS |= {"divided", "dilution", "old_amount", "total", "clock"}
 _SEPARATORS = {",", "and", "or"}
 _GLUE = {FILLER, "take", "aside", "dose", "food", "each", "-", "(", ")", "/", *_SEPARATORS}
 _GLUE |= {"a", "the", "of", "in", "at", "on", "by", "with", "as", "to", "from", "up", "up_to"}
-_GLUE |= {"change", "was", "per", "length"}
+_GLUE |= {"change", "was", "per", "length", "than"}
 _MEASURED = AMOUNTS - {"count", "percent", "ratio"}
 _REPEATING = {"times", "interval", "daily", "time"}
 
@@ -58,8 +58,10 @@ def find_passage(around: Surroundings) -> Passage:
     following = _until_a_drug(_without_limits(following))
     kinds = [phrase.kind for phrase in sentence]
     # `For pain as needed`, but not `and follow up as needed`.
-    if "prn" in kinds and not {*_SEPARATORS, "change", "then"} & set(kinds[: kinds.index("prn")]):
-        after.append(sentence.pop(kinds.index("prn")))
+    if "prn" in kinds:
+        place = kinds.index("prn")
+        if not {*_SEPARATORS, "change", "then"} & set(kinds[: max(0, place - 1)]):
+            after.append(sentence.pop(place))
     changed = _is_changed_by(lead, around) or _goes_on(sentence) or _is_revised_in(following)
     return Passage([*before, *_without_limits(after)], lead, not changed)
 
@@ -202,7 +204,7 @@ def _until_a_drug(phrases: list[Phrase]) -> list[Phrase]:
 
 def _is_changed_by(lead: list[Phrase], around: Surroundings) -> bool:
     kinds = [phrase.kind for phrase in lead]
-    if "varies" in kinds or kinds[-1:] in (["by"], ["stray"]):
+    if "varies" in kinds or kinds[-1:] in (["by"], ["stray"], ["than"]):
         return True
     if "limit" in kinds[-3:] and kinds[-1] != "on":
         return True
@@ -222,6 +224,8 @@ def _goes_on(sentence: list[Phrase]) -> bool:
         if kind == "weekdays" and (place < 2 or len(phrase.words) > 2 or "every" in phrase.text):
             return True
         if kind == "stray" and (place == 0 or phrase.text in ("every ", "days ", "twice ")):
+            return True
+        if kind in ("if", "off") and place == 0:
             return True
         if kind == "off" and previous in ("length", "count", "duration", "stray"):
             return True

@@ -42,23 +42,24 @@ _PATTERNS = {
     ),
     "ratio": f"# (?:{_MASS})?(?:/ # (?:{_MASS})?)+(?!{_TIME})",
     "dilution": f"(?:in|with) {_RANGE}{_VOLUME}(?:of )?(?:food |liquid |\\? )?",
-    "mass": f"# {_MASS}(?:-|to|or) # {_MASS}|{_RANGE}(?:- |_ (?=units))?{_MASS}",
+    "mass": f"# {_MASS}(?:-|to|or) # {_MASS}|{_RANGE}(?:- |a |_ (?=units))?{_MASS}",
     "volume": f"# {_VOLUME}(?:-|to|or) # {_VOLUME}|{_RANGE}{_VOLUME}",
     # Timings.
     "aside": (
         f"{_RANGE}(?:min|hour) (?:before|after) (?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
         f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
-        f"|units - # |{_TIME}ago |# {_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
+        f"|units - # |first thing |(?:as|in) a single dose "
+        "|(?:as|if) tolerated |{_TIME}ago |# {_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
     ),
     "check": "daily check ",
     "times": (
         f"(?:(?:{_RANGE}|(?:once|twice) (?:-|to|or) # )(?:times|x) "
         f"|(?:once (?:-|to|or) )?(?:once|twice|thrice) )(?:- )?"
-        f"(?:{_EVERY}|(?:(?:a|per|/|each|every|in a) )?(?:day|night|week|month|year) )"
+        f"(?:{_EVERY}|(?:(?:a|per|/|each|every|in a) (?:- )?)?(?:day|night|week|month|year) )"
         f"|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
     ),
     "interval": (
-        f"(?:once )?(?:every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )(?:weekly|monthly) )"
+        f"(?:once )?(?:every # / # |every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )(?:weekly|monthly) )"
         f"|every # hour (?:-|to) # hour |(?:on )?other days |every (?:other|third) {_TIME_OF_DAY}"
         f"|every {_RANGE}(?=[,.)]|prn|as|for|x|$))|{_RANGE}(?:- )?hourly |# - (?:weekly|monthly) "
         "|(?:every )?(?:weekly|monthly|yearly) |hourly "
@@ -68,20 +69,21 @@ _PATTERNS = {
     "divided": "(?:in )?(?:# )?(?:\\? )?divided (?:in |_ )?(?:# (?=dose))?(?:dose )?",
     "meals": "(?:before|after|with|at|w /) (?:(?:each|every) meal|(?:_ )?meals) ",
     "time": (
-        f"(?:once )?(?:(?:(?:before|after|with|at) (?:the |_ )?|every |each )?{_MEAL}"
+        f"(?:once )?(?:(?:(?:before|after|with|at) (?:the |_ )?|every |each )?{_MEAL}(?:times )?"
         f"|(?:(?:in|at|every|each|before|a|per) (?:the )?){_TIME_OF_DAY}(?:times )?"
         "|on morning |(?:every )?nightly )"
-        f"|(?:at )?# (?:am|pm) "
+        "|(?:at )?# (?:am|pm) "
     ),
+    "clock": "at # (?:(?:,|and|/|, and) # )*(?:hour )?(?=[,.)]|$|for|with)",
     "bare_time": _TIME_OF_DAY,
     "weekdays": f"(?:on )?(?:every |each )?{_WEEKDAY}(?:(?:[,/-] )?(?:and )?(?:every )?{_WEEKDAY})*",
-    "prn": "prn |(?:as|if|as and if) needed ",
-    "doses": "(?:for |x |times )?(?:a total of )?# dose ",
+    "prn": "prn |(?:as|if|as and if) (?:- )?needed ",
+    "doses": "(?:for |x |times )?(?:a total of )?# (?:- )?dose ",
     "single": "once |stat |(?:x|times) # (?![a-z])|# times (?![a-z])",
     # The rest.
     "length": f"{_RANGE}(?:- )?{_TIME}",
     "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
-    "varies": "of (?:the|each|every|a) (?:week|month) (?!of)",
+    "varies": "or as directed |of (?:the|each|every|a) (?:week|month) (?!of)",
     "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
     "route": f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) |sub (?:- )?every (?!#))|g - enteral ",
     "form": f"{_COUNTED}|(?:patch|cream|inhaler|liquid) ",

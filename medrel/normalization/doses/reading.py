@@ -17,7 +17,7 @@ from medrel.normalization.doses.schedules import (
 )
 from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
 
-_UNSETTLING = {"varies", "then", "limit", "->", "was", "from", "off", "not", "if", "more"}
+_UNSETTLING = {"varies", "then", "limit", "->", "from", "off", "not", "if", "more"}
 _UNSETTLING |= {DRUG, "length"}
 _ROUTE_WORDS = {
     **{"skin": "subcutaneous", "every": "subcutaneous", "tongue": "sublingual"},
@@ -45,7 +45,9 @@ def read_prescription(around: Surroundings, is_combination: bool) -> Prescriptio
         known = replace(known, days_between_doses=round(1 / most, 4))
     if not (daily and schedule and daily.unit in MEASURES) or known.as_needed:
         return known
-    if _is_under_a_day(current, known.duration, schedule):
+    # So wide a range of insulin is a sliding scale.
+    is_a_scale = amount and amount.unit == "units" and (amount.maximum or 0) > 2 * amount.value
+    if is_a_scale or _is_under_a_day(current, known.duration, schedule):
         return known
     return replace(
         known,
@@ -164,10 +166,11 @@ def _current(passage: Passage) -> list[Phrase] | None:
         place = kinds.index("old_amount")
         is_clear = place < first and (changes or "->" in phrases[place].text)
         return phrases[place + 1 :] if is_clear else None
-    old = next((place for place, kind in enumerate(kinds) if kind in ("from", "was")), None)
+    olds = (n for n, (a, b) in enumerate(pairwise(kinds)) if a in ("from", "was") and b in AMOUNTS)
+    old = next(olds, None)
     if old is not None and old > first:  # 20 mg daily, up from 10 mg
         rest = kinds[old:]
-        if "to" in rest or "_" in rest or sum(kind in AMOUNTS for kind in rest) != 1:
+        if "to" in rest or sum(kind in AMOUNTS for kind in rest) != 1:
             return None
         return [phrase for phrase in phrases[:old] if phrase.kind != "change"]
     if old is not None and kinds[old] == "from" and old + 1 == first:
@@ -183,7 +186,7 @@ def _current(passage: Passage) -> list[Phrase] | None:
         return None
     if earlier[-1:] == ["up_to"] and "change" in earlier:
         return phrases[first:]
-    return [p for place, p in enumerate(phrases) if place > first or p.kind != "was"]
+    return phrases
 
 
 def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
@@ -198,7 +201,7 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
         return True
     for place in range(max(0, facts[0] - 1), facts[-1] + 1):
         kind = kinds[place]
-        if kind in ("stray", SUSPECT) or (kind in _UNSETTLING and place >= facts[0]):
+        if kind in ("stray", "than", SUSPECT) or (kind in _UNSETTLING and place >= facts[0]):
             return False
         # Another subject, or another drug that the model missed; or `in each ear`.
         if kind in (UNKNOWN, "route") and place > facts[0]:
@@ -209,7 +212,8 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
         if kind == "count" and kinds[place + 1 : place + 2] == ["interval"]:
             if phrases[place].numbers != [1] and phrases[place + 1].text in ("weekly ", "monthly "):
                 return False
-    return not {"stray", "then"} & set(kinds[facts[-1] :])
+    ending = kinds[facts[-1] + 1 :]
+    return not {"stray", "then"} & set(ending) and (as_needed or ending[:1] != ["if"])
 
 
 def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: Schedule) -> bool:
@@ -217,7 +221,7 @@ def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: 
     doses = [phrase.numbers[0] for phrase in phrases if phrase.kind == "doses"]
     if _has(phrases, {"single"}) or any(n < max(2, doses_a_day(schedule)[1]) for n in doses):
         return True
-    if schedule.period_unit == "min":
+    if schedule.period_unit == "min":  # repeated until it works
         return True
     return duration is not None and duration.value * DAYS[duration.unit] < 1
 

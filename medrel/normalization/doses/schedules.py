@@ -41,6 +41,9 @@ def read_schedule(phrases: list[Phrase]) -> Schedule | None:
         # `q8h daily` is q8h, but `daily, bid` may give the day's total.
         if doses_a_day(schedule)[0] < 1 or kinds[0] == "daily":
             return None
+    hours = [hour for phrase in phrases if phrase.kind == "clock" for hour in phrase.numbers]
+    if hours and len(hours) != max(1, doses_a_day(schedule or _ONCE_A_DAY)[0]):
+        return None
     if "weekdays" in kinds:
         return _on_weekdays(timings, schedule, times)
     meals = [phrase for phrase in timings if phrase.kind == "meals"]
@@ -117,6 +120,9 @@ def _repetition(phrase: Phrase) -> Schedule | None:
             return None
         most = int(counts[1]) if len(counts) > 1 else None
         return Schedule(int(counts[0]), 1, _UNITS.get(names[-1], "d"), frequency_max=most)
+    if "/" in names and len(numbers) == 2:  # every 2/52
+        period = read_duration(phrase)
+        return Schedule(1, period.value, period.unit) if period else None
     periods = numbers or [2 if "other" in names else 3 if "third" in names else 1]
     if not _is_rising(periods) or (names[-1] == "#" and not _USUAL_HOURS.issuperset(periods)):
         return None

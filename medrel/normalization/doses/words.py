@@ -46,7 +46,7 @@ _SPELLINGS = """
     inhaler: inhalers mdi hfa
     liquid: solution suspension syrup elixir soln susp
     min: mins minute minutes
-    hour: hours h hr hrs
+    hour: ° hours h hr hrs
     day: d
     days:
     week: weeks wk wks
@@ -74,6 +74,7 @@ _SPELLINGS = """
     thrice_weekly: tiw
     times: time
     x: ×
+    x_day: xd
     morning: mornings waking awakening rising
     every_morning: qam mane om qmorning
     am:
@@ -119,7 +120,14 @@ _SPELLINGS = """
     as:
     if: when
     stat:
+    single:
+    first:
+    thing:
+    tolerated:
+    directed:
+    than: > < ≥ ≤
     check: checks weights labs fingersticks
+    varies: scale carb carbs
     suspect: semi bi tri several couple few some most side sides bilateral bilaterally
     oral: po orally mouth swallow
     enteral: peg ng ngt og ogt gt tube gastrostomy nasogastric enterally
@@ -143,9 +151,9 @@ _SPELLINGS = """
     sub:
     take: takes taking took give gives inject injects use uses using sig chew dissolve place
     take: instill insert mix drink apply directions instructions administer infuse
-    change: upped increase increased increasing decrease decreased decreasing reduce reduced reducing
+    change: titrated upped increase increased increasing decrease decreased decreasing reduce reduced reducing
     change: raise raised lower lowered changed changing adjust adjusted uptitrate uptitrated
-    change: upped incr decr inc bump bumped cut dropped down escalate escalated switch switched ↑ ↓
+    change: titrated upped incr decr inc bump bumped cut dropped down escalate escalated switch switched ↑ ↓
     then: followed thereafter subsequently later
     varies: taper tapered tapering tapers titrate titrating titration wean weaning sliding ssi
     varies: alternating alternates alternately except excluding skip skips skipping
@@ -183,7 +191,6 @@ _SPELLINGS = """
     before: prior
     after:
     not: no
-    than:
     more:
     off:
     ago:
@@ -192,7 +199,7 @@ _FILLERS = """
     : = * ~ " ' s her his my your their patient pt is be been being are has have she he it now new
     currently current still only also again just via into through route frequency freq strength
     form should will continue continues continued cont start started starting given prescribed
-    scheduled regularly routinely around clock round atc standing directed empty stomach glass
+    scheduled regularly routinely around clock round atc standing empty stomach glass
     whole push piggyback over j international taken yes lungs i inj disk
 """
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
@@ -239,7 +246,7 @@ _PIECE = re.compile(
     |(?P<fraction>(?:[1-9][ -]?(?=[½¼¾])|[1-9][ -])?(?:[½¼¾]|(?:1/[24]|3/4)(?!\d|\.\d|/|\s*mc?g)))
     |(?P<thousands>[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\s000)+)(?!\d)(?:\.\d+)?)
     |(?P<unclear>\d+,\d+|[1-9]\d{0,2}\.\d00(?!\d)|\d+(?:\.\d+){2,})
-    |(?P<clock>\d\d?:\d\d)
+    |(?P<clock>(?:\d\d?:\d\d)(?!\d))
     |(?P<number>\d+(?:\.\d+)?|(?<![\w.])\.\d+)
     |(?P<sign>-+>|=>|\S)
     )""",
@@ -291,6 +298,10 @@ def split_words(text: str) -> list[Word]:
             if kind == "dotted" and written[-1] == "." and _starts_sentence(text, end):
                 words.append(Word(END, end, end))
     return words
+
+
+def is_prescription_word(written: str) -> bool:
+    return written.lower() in _SPELLED
 
 
 @lru_cache(maxsize=20_000)
