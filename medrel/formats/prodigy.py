@@ -89,23 +89,23 @@ def _annotations(example: _Example) -> tuple[list[Mention], list[Link]]:
     ids: dict[tuple[int, int, str | None], str] = {}
     mentions: list[Mention] = []
 
-    def mention(place: _Place, quote: str | None = None) -> str:
-        """A relation repeats its spans. One without a label is any mention there, or none."""
-        key = (place.start, place.end, place.label)
-        if key not in ids and place.label:
-            ids[key] = f"T{len(mentions) + 1}"
-            ids.setdefault((place.start, place.end, None), ids[key])
-            entity = Entity(ids[key], place.label, ((place.start, place.end),))
-            mentions.append(Mention(entity, quote))
-        return ids.get(key, "a token")
+    def add(place: _Place, label: str, quote: str | None = None) -> str:
+        name = ids[place.start, place.end, label] = f"T{len(mentions) + 1}"
+        ids.setdefault((place.start, place.end, None), name)
+        mentions.append(Mention(Entity(name, label, ((place.start, place.end),)), quote))
+        return name
+
+    def find(place: _Place) -> str:
+        """A relation repeats its spans, perhaps with an outdated label. A bare token has none."""
+        at = (place.start, place.end)
+        name = ids.get((*at, place.label)) or ids.get((*at, None))
+        return name or (add(place, place.label) if place.label else "a token")
 
     for span in example.spans or ():
         if span.answer == "accept":
-            mention(span.model_copy(update={"label": span.label or "Entity"}), span.text)
+            add(span, span.label or "Entity", span.text)
     links = []
     for number, r in enumerate(example.relations or (), start=1):
         label = " ".join((r.label or "").split()) or UNLABELLED
-        links.append(
-            Link(f"R{number}", Relation(label, mention(r.head_span), mention(r.child_span)))
-        )
+        links.append(Link(f"R{number}", Relation(label, find(r.head_span), find(r.child_span))))
     return mentions, links

@@ -143,6 +143,13 @@ def test_prodigy_gives_the_last_accepted_answer_for_each_text(tmp_path, caplog):
         read(tmp_path, {"db.jsonl": lines(answers[0] | {"_view_id": "ner"})})
 
 
+def test_a_prodigy_relation_may_repeat_a_span_with_an_outdated_label(tmp_path):
+    record = json.loads((FILES / "prodigy-jsonl/db-out.jsonl").read_text())
+    record["relations"][1]["head_span"]["label"] = "Reason"
+    (note,) = read(tmp_path, {"db.jsonl": lines(record)})
+    assert findings(note) == (MENTIONS, LINKS)
+
+
 def test_pubtator_documents_on_lines_with_their_bookkeeping(tmp_path):
     (document,) = json.loads((FILES / "pubtator3-json/export.json").read_text())["PubTator3"]
     bookkeeping = {"identifier": "MESH:D1", "valid": True, "normalized": ["D1"], "name": "x"}

@@ -20,6 +20,8 @@ from medrel.formats.report import Report
 from medrel.formats.source import SourceFiles
 from medrel.formats.validation import Id, Shape, plain_meta, validate
 
+_QUOTES_TRIED = 20
+
 
 class _Answer(Shape):
     result: list[Result] | None = None
@@ -108,10 +110,10 @@ def _text_key(data: Mapping[str, Any], results: list[Result], where: str) -> str
     """The key that holds the note. An export does not say which its config showed."""
     keys = [key for key, value in data.items() if isinstance(value, str) and key != "id"]
     quotes = [r.value.text for r in results if r.value and isinstance(r.value.text, str)]
-    if len(keys) > 1 and quotes:
-        held = {key: sum(quote in data[key] for quote in quotes) for key in keys}
+    if len(keys) > 1 and quotes and not is_stamp(data.get(OWN_KEY)):
+        held = {key: sum(quote in data[key] for quote in quotes[:_QUOTES_TRIED]) for key in keys}
         most = max(held.values())
-        keys = keys if is_stamp(data.get(OWN_KEY)) else [k for k in keys if held[k] == most]
+        keys = [key for key in keys if held[key] == most]
     for name in (TEXT, *(result.to_name for result in results)):
         if name in keys:
             return name
