@@ -3,12 +3,16 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import accuracy, commands, models, python_api, speed
+from benchmarks import accuracy, commands, models, python_api, speed, starter
 from benchmarks.runs import Runs
 from medrel.errors import exit_on_error
 from medrel.files import private_folder
 
 PARTS = {
+    "starter-shortcuts": starter.shortcuts,
+    "starter-speed": starter.speed,
+    "starter-memory": starter.memory,
+    "starter-outputs": starter.outputs,
     "systems": accuracy.systems,
     "distance": accuracy.by_distance,
     "calibration": accuracy.calibration,
@@ -26,11 +30,12 @@ PARTS = {
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("corpora", type=Path, help="holds phaedra/, maccrobat/ and tac/, as brat")
+    parser.add_argument("corpora", type=Path, help="see docs/results.md for what it must hold")
     parser.add_argument("--output_dir", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument("--peer_python", type=Path, help="a Python that can run peer.py")
     args = parser.parse_args()
-    runs = Runs(args.corpora.resolve(), args.output_dir.resolve())
+    runs = Runs(args.corpora.resolve(), args.output_dir.resolve(), args.peer_python)
     with exit_on_error():
         private_folder(runs.output_dir)
         for part in args.parts:

@@ -3,11 +3,11 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from medrel.errors import MedrelError
 
@@ -18,7 +18,8 @@ _METER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 
 
@@ -32,18 +33,39 @@ def timed(work: Callable[[], Result], once_above: float = 10) -> tuple[Result, f
     return result, median(seconds)
 
 
-def usage(module_and_flags: str, folder: Path) -> str:
-    """The seconds and peak memory of `python -m ...`, start-up included."""
+class Usage(NamedTuple):
+    """What a process took, start-up included."""
+
+    seconds: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
+
+
+def measure(
+    arguments: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str] | None = None,
+    python: Path | None = None,
+) -> Usage:
+    """Run Python, by default this one, with `arguments` in `folder`."""
+    root = str(Path(__file__).resolve().parents[1])
     done = subprocess.run(
-        [sys.executable, "-c", _METER, sys.executable, "-m", *module_and_flags.split()],
+        [sys.executable, "-c", _METER, python or sys.executable, *arguments],
         cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).resolve().parents[1])},
+        env={**os.environ, "PYTHONPATH": root, **(environment or {})},
         capture_output=True,
         text=True,
     )
     if done.returncode:
-        raise MedrelError(f"{module_and_flags} failed: {done.stderr}")
-    seconds, kilobytes = map(float, done.stdout.split())
-    cell = f"{seconds:.1f} s, {kilobytes / 1024:,.0f} MB"
-    print(f"{cell}: {module_and_flags}", file=sys.stderr, flush=True)
-    return cell
+        raise MedrelError(f"{' '.join(arguments)} failed: {done.stderr}")
+    used = Usage(*map(float, done.stdout.split()))
+    print(f"{used}: {' '.join(arguments)}", file=sys.stderr, flush=True)
+    return used
+
+
+def usage(module_and_flags: str, folder: Path) -> str:
+    """The seconds and peak memory of `python -m ...`, as a table's cell."""
+    return str(measure(["-m", *module_and_flags.split()], folder))

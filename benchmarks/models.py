@@ -60,6 +60,7 @@ def _column(scripts: Mapping[str, str], folder: Path, size: int) -> Column:
         train = f"{script} --dataset made --data_dir made {_ONE_EPOCH} --output_dir {name}"
         role = "entity" if script.startswith("run_ner") else "relation"
         extract = f"medrel.cli extract notes.jsonl --{role}_model {name} --out found.jsonl"
+        extract += " --no_starter_attributes"
         column[f"{name}: train"] = usage(train, folder)
         column[f"{name}: extract"] = usage(extract, folder)
     return column
@@ -69,7 +70,7 @@ def extraction(runs: Runs) -> Iterator[str]:
     """The phaedra tagger and shared model on that corpus's test abstracts, by each interface."""
     texts = [note.text for note in runs.test_notes("phaedra")]
     tagger, linker = (runs.folder("phaedra", system) for system in ("transformer", "shared"))
-    extractor = Extractor.from_pretrained(tagger, linker, device="cpu")
+    extractor = Extractor.from_pretrained(tagger, linker, starter_attributes=False, device="cpu")
     calls = {
         "Extractor, called on each note": lambda notes: list(map(extractor, notes)),
         "Extractor.pipe": lambda notes: list(extractor.pipe(notes)),
@@ -108,5 +109,5 @@ def _extract_table(texts: list[str], tagger: Path, linker: Path, folder: Path) -
     for name, model in (("tagger", tagger), ("linker", linker)):
         (folder / name).unlink(missing_ok=True)
         (folder / name).symlink_to(model)
-    models = "--entity_model tagger --relation_model linker"
+    models = "--entity_model tagger --relation_model linker --no_starter_attributes"
     return usage(f"medrel.cli extract notes.csv {models} --out table.csv", folder)

@@ -27,6 +27,7 @@ RELATION_SYSTEMS = {
     "random": f"{_PAIR} --sampler random",
     "edge": f"{_PAIR} --sampler edge",
     "shared": f"{_ENCODER} --max_seq_length {LENGTH} --architecture shared",
+    "joint": "--architecture joint --eval_strategy no",
 }
 ENTITY_SYSTEMS = {"bilstm-crf": "--architecture bilstm-crf", "transformer": _ENCODER}
 # tac has three times the text of the others.
@@ -37,6 +38,8 @@ _SHORTER = {("tac", "transformer"): 2, ("tac", "bilstm-crf"): 20}
 class Runs:
     corpora: Path
     output_dir: Path
+    peer_python: Path | None = None
+    """The Python of an environment in which `peer.py` runs."""
 
     def results(self, corpus: str, system: str, seed: int = 1) -> dict[str, Any]:
         script = run_relation if system in RELATION_SYSTEMS else run_ner

@@ -112,7 +112,12 @@ class _Stopwatch:
     """A model that keeps its output, and the time spent inside its transformer."""
 
     def __init__(self, model: EncoderModel):
-        self.model, self.schema = model, model.schema
+        self.model, self.schema, self.needs, self.sets = (
+            model,
+            model.schema,
+            model.needs,
+            model.sets,
+        )
         self.annotated: dict[str, Document] = {}
         self.in_encoder = 0.0
 

@@ -1,18 +1,15 @@
 """Rebuild the starter model. An interrupted rebuild resumes."""
 
-import shutil
 from argparse import ArgumentParser
 from pathlib import Path
 
 import run_relation
-from medrel.display import card_template, markdown_table
 from medrel.errors import exit_on_error
-from medrel.formats import write_documents
-from medrel.inference.loading import STARTER, STARTER_FOLDER, load_model
-from medrel.models.joint.model import JointModel
+from medrel.formats import read_documents, write_documents
+from medrel.inference.loading import STARTER_FOLDER
 from medrel.study.resuming import finish_run
 from starter_recipe.mixture import training_and_validation
-from starter_recipe.scores import starter_scores
+from starter_recipe.packaging import save_starter, write_card
 
 SEED = 42
 _FLAGS = (
@@ -40,25 +37,8 @@ def main() -> None:
             write_documents(validation, corpus / "dev.jsonl", "jsonl")
             write_documents(training, corpus / "train.jsonl", "jsonl")
         finish_run(run_relation.main, [*_FLAGS.split(), "--data_dir", str(corpus)], run)
-        package(run, args.corpora, args.out)
-
-
-def package(run: Path, corpora: Path, dest: Path) -> None:
-    """Save a finished run's model at half size, with its scores on its card."""
-    model, staging = JointModel.from_pretrained(run), run.with_name("packaged")
-    model.config.provenance |= {"dataset": STARTER}
-    model.half().save_pretrained(staging)
-    scores = starter_scores(load_model(staging, device="cpu"), corpora)
-    rows = sorted((v, name, test) for test, found in scores.items() for name, v in found.items())
-    table = markdown_table(
-        ["Measure", "Test set", "Score"], ((n, t, f"{v:.3f}") for v, n, t in rows)
-    )
-    card = card_template("starter_recipe").render(scores=table)
-    (staging / "README.md").write_text(card, encoding="utf-8")
-    dest.mkdir(parents=True, exist_ok=True)
-    for file in staging.iterdir():
-        shutil.copyfile(file, dest / file.name)
-    print(table)
+        save_starter(run, list(read_documents(corpus / "dev.jsonl")), args.out)
+        print(write_card(args.out, args.corpora))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,12 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
+from functools import cache
+from importlib import import_module
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -47,15 +52,44 @@ def test_links_resolve(page):
         assert (page.parent / target).exists(), target
 
 
-@each_page
-def test_flags_exist(page):
-    from transformers import TrainingArguments
+COMMAND = re.compile(
+    r"(?<![\w/.-])(?:medrel (?P<subcommand>hub \w+|\w+)|(?:medrel-)?(?P<script>run[_-]\w+)"
+    r"|-m (?P<module>data_builders|benchmarks(?:\.\w+)?|starter_recipe))(?P<flags>.*)"
+)
 
-    scripts = [*ROOT.glob("run_*.py"), *ROOT.glob("*/__main__.py"), *ROOT.glob("medrel/**/*.py")]
-    source = "".join(path.read_text() for path in scripts)
-    known = {*re.findall(r'"--(\w+)', source), *re.findall(r"^    (\w+): .*= flag\(", source, re.M)}
-    known |= {*TrainingArguments.__dataclass_fields__, "pair_flags", "shared_flags"}
+
+@cache
+def flags_of(module, *words):
+    """The flags in a command's own help."""
+    module = import_module(module)
+    argv = patch.object(sys, "argv", ["command", *words, "--help"])
+    with argv, redirect_stdout(StringIO()) as printed, pytest.raises(SystemExit):
+        module.main()
+    return set(re.findall(r"(?:^  |, )--(\w+)", printed.getvalue(), re.MULTILINE))
+
+
+def unknown_flags(command):
+    if not (found := COMMAND.search(command)):
+        return set()
+    if found["subcommand"]:
+        known = flags_of("medrel.cli", *found["subcommand"].split())
+    elif found["script"]:
+        known = flags_of(found["script"].replace("-", "_"))
+    else:
+        known = flags_of(found["module"] + ".__main__" * ("." not in found["module"]))
+    # Quoted flags are passed on to another script.
+    return set(re.findall(r"--(\w+)", re.sub(r'".*?"|#.*', "", found["flags"]))) - known
+
+
+@each_page
+def test_flags_belong_to_their_command(page):
     for _, code in blocks(page, "sh"):
         for command in code.replace("\\\n", " ").splitlines():
-            ours = re.split(r"run_\w+|medrel|data_builders|benchmarks", command, maxsplit=1)[1:]
-            assert set(re.findall(r"--(\w+)", "".join(ours))) <= known, command
+            assert not unknown_flags(command), command
+
+
+def test_a_flag_on_the_wrong_command_is_noticed():
+    assert unknown_flags("medrel score gold found --out x --json") == {"out"}
+    assert unknown_flags("accelerate launch run_ner.py --dataset made --sampler edge") == {
+        "sampler"
+    }

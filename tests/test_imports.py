@@ -1,41 +1,33 @@
-"""Imports point down, and light commands stay light."""
+"""Light commands stay light. The layers themselves are held by `make lint`."""
 
-import ast
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[1]
-SCRIPTS = {"run_relation", "run_ner", "run_study", "benchmarks"}
 
 
-@pytest.mark.parametrize(
-    ("files", "above"),
-    [
-        ("medrel/**/*.py", {*SCRIPTS, "data_builders", "sampling", "metrics"}),
-        ("sampling.py", {*SCRIPTS, "data_builders", "metrics"}),
-        ("data_builders/**/*.py", {*SCRIPTS, "metrics"}),
-    ],
-)
-def test_imports_point_down(files, above):
-    imported = set()
-    for path in ROOT.glob(files):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name.partition(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module.partition(".")[0])
-    assert "medrel" in imported
-    assert not imported & above
+def loaded_after(code, *arguments):
+    heavy = {"torch", "transformers", "transformers.trainer", "datasets", "evaluate", "scipy"}
+    script = f"import sys\n{code}\nprint(*{heavy} & set(sys.modules))"
+    command = [sys.executable, "-c", script, *arguments]
+    return set(subprocess.check_output(command, cwd=ROOT, text=True).split())
 
 
-def test_prediction_imports_no_training_library(trained):
+def test_joint_models_extract_without_torch(trained):
     code = (
-        "import sys\nfrom medrel import Extractor\n"
-        "Extractor.from_pretrained(*sys.argv[1:])('Take aspirin daily.')\n"
-        "print({'torch', 'datasets', 'evaluate', 'transformers.trainer'} & set(sys.modules))"
+        "from medrel import Extractor\n"
+        "for model in ('starter', sys.argv[1]):\n"
+        "    extractor = Extractor.from_pretrained(model=model, device='cpu')\n"
+        "    assert extractor.table(['Continue lisinopril 10 mg daily.']).num_rows"
     )
-    command = [sys.executable, "-c", code, trained("transformer"), trained("shared")]
-    assert subprocess.check_output(command, cwd=ROOT, text=True).strip() == "{'torch'}"
+    assert loaded_after(code, trained("joint")) == set()
+
+
+def test_other_models_extract_without_the_training_libraries(trained):
+    code = (
+        "from medrel import Extractor\n"
+        "Extractor.from_pretrained(*sys.argv[1:])('Take aspirin daily.')"
+    )
+    loaded = loaded_after(code, trained("transformer"), trained("shared"))
+    assert loaded - {"scipy"} == {"torch", "transformers"}

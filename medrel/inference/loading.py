@@ -9,6 +9,7 @@ from typing import Any
 
 from medrel import hub
 from medrel.errors import MedrelError, failing_as
+from medrel.files import check_format_version
 from medrel.inference.components import ATTRIBUTES, LINKS, MENTIONS, Component
 from medrel.inference.joint.settings import MODEL_TYPE
 
@@ -16,6 +17,10 @@ FORMAT_VERSION = 1
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 INSTALL_TRAINING = 'Install the training extra: pip install ".[train]" in medrel\'s folder'
+_GPU_DRIVERS = [
+    Path(name)
+    for name in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
+]
 _JOBS = {"entities": (MENTIONS, ATTRIBUTES), "relations": (ATTRIBUTES, LINKS)}
 
 
@@ -68,12 +73,10 @@ def read_config(folder: Path) -> dict[str, Any]:
         return {}
     try:
         stored = dict(json.loads(path.read_bytes()))
-        version = stored.get("format_version", 0)
-        newer = str(stored.get("model_type")).startswith("medrel-") and version > FORMAT_VERSION
     except (ValueError, TypeError) as error:
         raise MedrelError(f"{path} is damaged: {error}") from error
-    if newer:
-        raise MedrelError(f"{folder} has model format {version}: upgrade medrel to open it")
+    if str(stored.get("model_type")).startswith("medrel-"):
+        check_format_version(stored.get("format_version", FORMAT_VERSION), FORMAT_VERSION, folder)
     return stored
 
 
@@ -85,9 +88,3 @@ def _runs_on_cpu(device: str | None) -> bool:
     if not (may_have_gpu and find_spec("torch") and find_spec("transformers")):
         return True
     return not import_module("torch").cuda.is_available()
-
-
-_GPU_DRIVERS = [
-    Path(name)
-    for name in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
-]

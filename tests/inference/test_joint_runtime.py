@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -34,16 +32,6 @@ def test_a_finished_run_finds_in_onnx_what_it_finds_in_torch(trained):
     in_onnx = load_model(folder, device="cpu").annotate(gold)
     assert score_documents(gold, in_onnx)["relations"].overall.f1 > 0.4
     assert score_documents(in_torch, in_onnx)["relations"].overall.f1 > 0.95
-
-
-def test_extraction_imports_no_torch(trained):
-    code = (
-        "import sys\nfrom medrel import Extractor\n"
-        "for model in ('starter', sys.argv[1]):\n"
-        "    assert Extractor.from_pretrained(model=model, device='cpu')('Take aspirin 81 mg.').entities\n"
-        "print(sorted({'torch', 'transformers', 'datasets', 'scipy'} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code, trained("joint")]).strip() == b"[]"
 
 
 def test_a_result_depends_on_neither_neighbours_nor_cores(starter, notes, monkeypatch):
