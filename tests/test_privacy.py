@@ -4,13 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+
+import torch
 
 import run_ner
 import run_relation
 from data_builders.__main__ import main as build
 from data_builders.sample import load_sample
-from medrel import Extractor
+from medrel.models.loading import load_model
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -38,6 +41,9 @@ run_ner.main(f"{common} --hub_model_id team/tagger".split())
 models = "--relation_model team/linker --entity_model team/tagger"
 main(f"extract corpus/test {models} --out o.jsonl".split())
 main("score corpus/test o.jsonl".split())
+run_relation.main(f"{common} --hub_model_id team/joint --architecture joint".split())
+run_relation.main("--dataset team/notes --model_name_or_path team/joint --max_steps 2 "
+                  "--replay self".split())
 main("export team/tagger --out exported".split())
 main("extract corpus/test --entity_model exported --relation_model team/linker --out o.csv".split())
 """
@@ -64,10 +70,13 @@ def test_the_workflow_opens_no_connection_and_leaves_no_notes_about(corpus, tiny
     shown = python(WHOLE_WORKFLOW, tmp_path, tiny_encoder, MEDREL_HUB="hub", **variables)
     assert not (tmp_path / "connections").exists()
     assert (tmp_path / "o.csv").exists()
-    phrase = load_sample("n2c2")["train"][0].text[40:70]
-    assert phrase not in shown
-    for path in (*home.rglob("*"), *scratch.rglob("*")):
-        assert path.is_dir() or phrase.encode() not in path.read_bytes()
+    models = [*tmp_path.glob("runs/?"), tmp_path / "hub/revisions/models", tmp_path / "exported"]
+    assert len(models) == 6
+    files = [path for folder in (home, scratch, *models) for path in folder.rglob("*")]
+    for part in ("train", "test"):
+        phrase = load_sample("n2c2")[part][0].text[40:70]
+        assert phrase not in shown
+        assert not any(path.is_file() and phrase.encode() in path.read_bytes() for path in files)
 
 
 def test_a_pushed_model_holds_only_the_model_and_its_card(corpus, tiny_encoder, tmp_path):
@@ -96,7 +105,12 @@ def test_a_pushed_model_holds_only_the_model_and_its_card(corpus, tiny_encoder, 
         "Limits",
     ):
         assert fact in card
-    assert Extractor.from_pretrained("tagger", "linker", hub_dir=hub)("Take aspirin.").text
+    test = load_sample("n2c2")["test"][0]
+    for name, folder in (("linker", "r"), ("tagger", "e")):
+        pushed, saved = load_model(name, hub_dir=hub), load_model(tmp_path / folder)
+        assert all(map(torch.equal, pushed.parameters(), saved.parameters()))
+        assert pushed.annotate([test]) == saved.annotate([test])
+    assert load_model("linker", hub_dir=hub).annotate([replace(test, relations=())])[0].relations
 
     stock = (
         "import sys, medrel.models\nfrom transformers import AutoModel\n"

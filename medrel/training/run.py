@@ -32,6 +32,7 @@ from medrel.training.results import (
 )
 from medrel.training.trainer import NoteTrainer
 
+_NOTES_TO_COMPARE = 10
 _STEPS_WORTH_TIMING = 100
 _SAVING_FLAGS = {"save_strategy", "save_steps", "save_total_limit"}
 """A user who gives one of these wants the checkpoints, so a finished run keeps them."""
@@ -275,6 +276,11 @@ class Run:
         if self.args.do_train and _SAVING_FLAGS.isdisjoint(self.given):
             checkpoints.remove_checkpoints(folder)
         print_scores(self.results, model, self.corpus.official_rules)
+        if self._is_comparison_thin():
+            self.say(
+                "So few held-out notes make these changes mostly chance. For a firmer comparison, "
+                "put more corrected notes in a test part."
+            )
         self.say(f"Results are in {folder}")
         if "predict" in self.stages:
             self.say(f"Predictions, which hold note text, are in {self.predictions_folder}")
@@ -282,6 +288,10 @@ class Run:
             token = self.given.get("hub_token")
             landed = push_model(model, card, self.hub_name, self.arguments, token)
             self.say(f"Pushed the model to {landed}")
+
+    def _is_comparison_thin(self) -> bool:
+        compares = any(key.startswith(BEFORE) for key in self.results)
+        return compares and max(map(len, self.stages.values())) < _NOTES_TO_COMPARE
 
     def _check_output_dir(self) -> None:
         """Refuse a folder that is taken, and keep a second corpus's scores from the first's."""

@@ -39,6 +39,8 @@ def test_the_crf_agrees_with_enumerating_every_path():
         assert best[row, :length].tolist() == paths[scores.argmax()].tolist()
         likelihood = crf.log_likelihood(emissions, best, mask)[row]
         torch.testing.assert_close(likelihood, scores.log_softmax(0).max())
+        partly = crf.log_likelihood(emissions, torch.tensor([[1, -1, -1, -1]] * 3), mask)[row]
+        torch.testing.assert_close(partly.exp(), marginals[row, 0, 1])
         torch.testing.assert_close(marginals[row, 0, 1], scores.softmax(0)[paths[:, 0] == 1].sum())
 
 

@@ -1,17 +1,22 @@
 import json
+import os
+import shutil
 
 import numpy as np
 import pytest
+import sentencepiece
 import torch
 import transformers
 from notes import links, mentions, note, untrained
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, processors
 
 import run_relation
 from data_builders.sample import load_sample
 from medrel.cli import main
 from medrel.models.encoder import Sequences
+from medrel.models.joint.model import JointModel
 from medrel.models.loading import load_model
+from medrel.models.pretrained import Pretrained
 from medrel.models.shared.model import SharedModel
 from medrel.models.tagger import Tagger
 from medrel.scoring import score_documents
@@ -36,7 +41,7 @@ def test_grouped_sequences_get_the_vectors_that_each_gets_alone(tiny_encoder):
     torch.testing.assert_close(sequences, torch.stack([vectors[0] for vectors in alone]))
 
 
-@pytest.fixture(scope="module", params=["cased-bert", "roberta", "modernbert"])
+@pytest.fixture(scope="module", params=["cased-bert", "roberta", "modernbert", "deberta-v3"])
 def other_encoder(request, tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "cased-bert":
@@ -44,6 +49,24 @@ def other_encoder(request, tiny_encoder, tmp_path_factory):
         capitals = {chr(65 + n): len(known) + n for n in range(26)}
         tokenizer = transformers.BertTokenizer(vocab=known | capitals, do_lower_case=False)
         config_class, settings = transformers.BertConfig, {}
+    elif request.param == "deberta-v3":
+        lines = "\n".join(document.text for document in load_sample("made")["train"]).splitlines()
+        with (folder / "spm.model").open("wb") as file:
+            names = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(lines),
+                model_writer=file,
+                vocab_size=400,
+                user_defined_symbols=["[MASK]", "[", "]"],
+                minloglevel=2,
+                **{f"{name}_id": number for number, name in enumerate(names)},
+                **{f"{name}_piece": piece for name, piece in names.items()},
+            )
+        config = transformers.DebertaV2Config(
+            vocab_size=400, num_hidden_layers=1, relative_attention=True, **SIZES
+        )
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return folder
     else:
         tokens = ByteLevelBPETokenizer()
         special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
@@ -89,3 +112,64 @@ def test_other_tokenizers_keep_exact_boundaries(other_encoder):
     assert mentions(untrained(Tagger, other_encoder).best_possible([document])[0]) == mentions(
         document
     )
+
+
+def test_other_encoders_serve_the_joint_model_in_onnx_runtime(other_encoder):
+    model = untrained(JointModel, other_encoder, reach=40, threshold=0.0)
+    model.finish_training([])
+    document = note("{Warfarin|Drug} given. No change. Then {rash|ADE}.")
+    found = links(model.deployed().only(*model.sets).annotate([document])[0])
+    assert model.config.precision == "float32"
+    assert found and found == pytest.approx(links(model.annotate([document])[0]), abs=1e-4)
+
+
+def test_a_tokens_leading_space_does_not_hide_its_features(other_encoder):
+    model = untrained(Tagger, other_encoder)
+    model.tokenizer.backend_tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
+    (window,) = model.examples([note("the Patient has Pain")])
+    capitals, joined = window.features[:, 1], window.features[:, 2]
+    assert capitals.sum() == 2 and not (capitals & joined).any()
+
+
+@pytest.mark.parametrize("cased", [True, False])
+def test_a_bare_vocabulary_is_lower_cased_only_if_it_has_no_capitals(tiny_encoder, tmp_path, cased):
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(tiny_encoder / name, tmp_path)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "all", *["ALL"] * cased]
+    (tmp_path / "vocab.txt").write_text("\n".join(words))
+    untrained(Tagger, tmp_path).save_pretrained(tmp_path / "model")
+    assert load_model(tmp_path / "model").tokenizer.tokenize("ALL") == ["ALL" if cased else "all"]
+
+
+def test_loading_an_encoder_switches_off_the_online_conversion(tiny_encoder, monkeypatch):
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    load, switched = transformers.AutoModel.from_pretrained, []
+
+    def watched(*arguments, **options):
+        switched.append(os.environ.get("DISABLE_SAFETENSORS_CONVERSION"))
+        return load(*arguments, **options)
+
+    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", watched)
+    Pretrained.load(str(tiny_encoder))
+    assert switched == ["1"]
+
+
+def test_a_graph_that_fits_only_its_traced_length_is_never_saved(tiny_encoder, tmp_path, capsys):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
+    config = transformers.LongformerConfig(
+        vocab_size=len(tokenizer), num_hidden_layers=1, attention_window=32, pad_token_id=0, **SIZES
+    )
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    untrained(Tagger, tmp_path).save_pretrained(tmp_path / "model")
+    with pytest.raises(SystemExit):
+        main(["export", str(tmp_path / "model"), "--out", str(tmp_path / "onnx")])
+    assert "cannot run this longformer" in capsys.readouterr().err
+    assert not (tmp_path / "onnx").exists()
+
+    joint = untrained(JointModel, tmp_path, reach=40, threshold=0.0)
+    joint.finish_training([])
+    joint.save_pretrained(tmp_path / "joint")
+    assert not list((tmp_path / "joint").glob("*.onnx"))
+    document = note("{Warfarin|Drug} caused {rash|ADE}. " + "No change. " * 40)
+    assert links(load_model(tmp_path / "joint").annotate([document])[0])

@@ -56,3 +56,16 @@ def test_a_model_without_a_transformer_is_refused(trained, tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["export", str(trained("svm")), "--out", str(tmp_path / "out")])
     assert "no transformer" in capsys.readouterr().err
+
+
+def test_int8_results_depend_neither_on_neighbours_nor_on_cores(trained, tmp_path, monkeypatch):
+    main(["export", str(trained("transformer")), "--out", str(tmp_path / "out"), "--int8"])
+    notes = load_sample("n2c2")["test"][:4]
+    alone = [load_model(tmp_path / "out").annotate([note])[0] for note in notes]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    together = load_model(tmp_path / "out").annotate(notes)
+    first, second = (
+        {(note.id, e.type, e.spans): e.score for note in found for e in note.entities}
+        for found in (alone, together)
+    )
+    assert first and second == pytest.approx(first, abs=1e-5)

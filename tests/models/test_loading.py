@@ -66,3 +66,16 @@ def test_a_relation_model_ignores_the_relations_and_unknown_types_it_is_given(
     assert model.annotate([document]) == model.annotate([bare])
     assert not model.annotate([note("{x|Gene} {y|Drug}", ("Binds", 1, 2))])[0].relations
     assert model.annotate([]) == []
+
+
+@pytest.mark.parametrize("architecture", ["transformer", "bilstm-crf", "pair", "shared", "svm"])
+def test_every_model_reads_a_notes_clean_view(trained, architecture):
+    markup = (
+        "Start {lisinopril|Drug} {10 mg|Strength} {daily|Frequency}.@{Aspirin|Drug} {PO|Route}."
+    )
+    plain, odd = (note(markup.replace("@", line_end)) for line_end in ("\n", "_x000D_\n"))
+    model = load_model(trained(architecture))
+    for work in (model.annotate, model.best_possible):
+        expected, found = work([plain, odd])
+        assert found.text == odd.text and mentions(found) == mentions(expected) != set()
+        assert links(found) == pytest.approx(links(expected), abs=1e-4)

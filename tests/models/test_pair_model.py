@@ -1,9 +1,14 @@
+import json
+
 import pytest
 import torch
+import transformers
 from hypothesis import given, settings
 from notes import crowded_notes, links, note, untrained
 
+from benchmarks import stock_pair
 from medrel import MedrelError
+from medrel.formats import read_documents
 from medrel.models.baselines.pair import PairModel
 from medrel.schema import N2C2
 
@@ -34,7 +39,7 @@ def test_brackets_in_a_note_are_not_tags(model):
 
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(document=crowded_notes())
-def test_what_is_encoded_has_the_length_that_reach_counts(model, document):
+def test_what_is_encoded_has_the_length_that_is_counted(model, document):
     for pair in model.examples(model.pairs_in([document]))[:20]:
         batch = model.collate([pair])
         assert len(batch["ids"]) + 2 == pair.length <= 40
@@ -53,3 +58,24 @@ def test_it_never_predicts_a_type_that_the_schema_forbids(tiny_encoder):
 def test_a_length_beyond_the_encoder_is_refused(tiny_encoder):
     with pytest.raises(MedrelError, match="at most 512"):
         untrained(PairModel, tiny_encoder, reach=513)
+
+
+def test_it_starts_with_the_pretrained_pooler_and_tags_unlike_each_other(model, tiny_encoder):
+    stock = transformers.AutoModel.from_pretrained(tiny_encoder)
+    assert model.head[0].weight.equal(stock.pooler.dense.weight)
+    brackets = model.embeddings.weight[model.brackets * (model.feature_count // 2)]
+    tags = torch.nn.functional.normalize(brackets + model.encoder.marks.weight.T)
+    cosines = (tags @ tags.T).fill_diagonal_(0)
+    assert cosines.abs().mean() < 0.15 and cosines.max() < 0.6
+    rates = [model.learning_rate_of(name, 2e-5) for name in ("encoder.marks.weight", "head.0.bias")]
+    assert rates == pytest.approx([2e-4, 2e-5])
+
+
+def test_the_stock_yardstick_learns_and_counts_every_gold_relation(tiny_encoder, corpus, capsys):
+    stock_pair.main(
+        f"--dataset brat --data_dir {corpus} --model_name_or_path {tiny_encoder} "
+        "--num_train_epochs 8 --learning_rate 5e-3 --max_seq_length 20".split()
+    )
+    counts = json.loads(capsys.readouterr().out.splitlines()[-1])
+    gold = sum(len(document.relations) for document in read_documents(corpus / "test"))
+    assert counts["tp"] + counts["fn"] == gold > counts["tp"] > 0

@@ -149,3 +149,11 @@ def test_an_event_300_tokens_from_its_drug_is_learned_and_found(tiny_encoder, tm
     for pairs in load_model(out).pairs_in(test):
         assert pair_lengths(pairs.note, pairs.candidates.heads, pairs.candidates.tails)[1] > 300
     assert json.loads((out / "all_results.json").read_text())["predict_f1"] > 0.9
+
+
+def test_adjacent_mentions_give_every_weight_a_gradient(tiny_encoder):
+    """Two processes would stop, waiting for it."""
+    model = untrained(SharedModel, tiny_encoder, reach=40).train()
+    examples = model.examples(model.pairs_in([note("{aspirin|Drug} {daily|Frequency}")]))
+    model(**model.collate(examples))["loss"].backward()
+    assert not [name for name, w in model.named_parameters() if w.requires_grad and w.grad is None]

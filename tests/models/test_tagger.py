@@ -10,8 +10,11 @@ import run_ner
 from data_builders.sample import load_sample
 from medrel import Document, Entity
 from medrel.formats import read_documents, write_documents
+from medrel.models.baselines.bilstm_crf import BilstmCrf
 from medrel.models.loading import load_model
+from medrel.models.tag_head import IGNORED
 from medrel.models.tagger import Tagger
+from medrel.schema import N2C2
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +81,17 @@ def test_coinciding_mentions_are_learned_and_broken_ones_are_misses(tiny_encoder
     results = json.loads((out / "all_results.json").read_text())
     assert (results["predict_unreachable"], results["predict_recall"]) == (1, 0.75)
     assert results["predict_relaxed_precision"] == 1
+
+
+def test_mentions_that_tags_cannot_express_add_no_loss(tiny_encoder):
+    document = note("{pain|ADE} in the {chest|ADE} after {aspirin|Drug} and {warfarin|Drug}")
+    pain, chest, aspirin, warfarin = document.entities
+    broken = replace(pain, spans=(*pain.spans, *chest.spans))
+    document = replace(document, entities=(broken, replace(aspirin, mismatched=True), warfarin))
+    (window,) = untrained(Tagger, tiny_encoder).examples([document])
+    drug, event = (window.tags[:, N2C2.entity_types.index(name), 0] for name in ("Drug", "ADE"))
+    assert event.tolist() == [IGNORED, 0, 0, IGNORED, 0, 0, 0, 0]
+    assert drug.tolist() == [0, 0, 0, 0, 0, IGNORED, 0, 1]
+    words = BilstmCrf.for_notes([document], {}, 1, schema=N2C2.to_dict())
+    (sentence,) = words.examples([document])
+    assert sentence.tags.tolist() == [IGNORED, 0, 0, IGNORED, 0, IGNORED, 0, 1]

@@ -59,9 +59,11 @@ def test_two_processes_train_and_then_predict_as_one_does(tiny_encoder, tmp_path
 @pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="needs two cores")
 @pytest.mark.parametrize("asked", [{}, {"OMP_NUM_THREADS": "1"}])
 def test_accelerate_launch_uses_all_cores_unless_told_otherwise(tmp_path, asked):
+    # A Windows venv's python.exe runs the real one as its child. A fork stands in for that.
     (tmp_path / "threads.py").write_text(
-        "import torch\nfrom medrel.training.cpu import use_all_cores\n"
+        "import os, torch\nfrom medrel.training.cpu import use_all_cores\n"
+        "if os.fork():\n    os.wait()\n"
         "use_all_cores()\nprint(torch.get_num_threads())\n"
     )
-    threads = int(launch([*LAUNCH, "threads.py"], tmp_path, **asked))
-    assert (threads == 1) == bool(asked)
+    threads = launch([*LAUNCH, "threads.py"], tmp_path, **asked).split()
+    assert [count == "1" for count in threads] == [bool(asked)] * 2

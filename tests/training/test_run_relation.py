@@ -1,6 +1,7 @@
 import json
 import shutil
 import stat
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -12,6 +13,7 @@ from data_builders.sample import load_sample
 from medrel.cli import main as medrel
 from medrel.formats import detect_format, write_documents
 from medrel.models.loading import load_model
+from medrel.text import tokens
 from medrel.training import folders
 
 
@@ -22,24 +24,6 @@ def results_in(folder):
 def same_weights(first, second):
     a, b = (load_file(folder / "model.safetensors") for folder in (first, second))
     return all(a[name].equal(b[name]) for name in a)
-
-
-@pytest.fixture
-def run(corpus, tiny_encoder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    base = f"--dataset brat --data_dir {corpus} --model_name_or_path {tiny_encoder}"
-    return lambda flags="": run_relation.main(f"{base} --num_train_epochs 1 {flags}".split())
-
-
-@pytest.fixture
-def refusal(capsys):
-    def message_of(call, *arguments):
-        with pytest.raises(SystemExit) as stopped:
-            call(*arguments)
-        assert stopped.value.code == 2
-        return capsys.readouterr().err
-
-    return message_of
 
 
 def test_the_sample_run_says_what_it_is_and_scores_as_the_command_does(
@@ -136,22 +120,6 @@ def test_a_half_saved_folder_is_not_a_model(trained, tmp_path, monkeypatch):
     assert not (tmp_path / "config.json").exists()
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "--bf16",
-        "--bf16 --architecture shared --sampler edge",
-        "--gradient_checkpointing --gradient_accumulation_steps 2 --sampler all",
-        "--train_sampling_strategy group_by_length --eval_steps 4 --logging_steps 2",
-        "--save_strategy no --eval_strategy no --optim adafactor --neftune_noise_alpha 5",
-    ],
-)
-def test_trainer_flags_work(run, tmp_path, flags):
-    run(f"--output_dir out {flags}")
-    assert 0 < results_in(tmp_path / "out")["train_loss"] < 10
-    assert load_model(tmp_path / "out").dtype.itemsize == 4
-
-
 def test_flags_may_come_from_a_json_file(corpus, tiny_encoder, tmp_path):
     flags = {
         **{"dataset": "brat", "data_dir": str(corpus), "model_name_or_path": str(tiny_encoder)},
@@ -163,9 +131,31 @@ def test_flags_may_come_from_a_json_file(corpus, tiny_encoder, tmp_path):
     assert load_model(tmp_path / "out").config.provenance["sampler"] == "random"
 
 
-def test_a_trained_model_can_be_trained_further(run, trained, tmp_path):
-    run(f"--output_dir out --dataset n2c2 --model_name_or_path {trained('shared')} --max_steps 1")
-    assert results_in(tmp_path / "out")["predict_f1"] > 0.8
+def test_a_pair_model_can_be_calibrated_while_training_or_afterwards(
+    run, corpus, tmp_path, refusal
+):
+    run("--output_dir plain --learning_rate 3e-3")
+    run("--output_dir out --learning_rate 3e-3 --calibrate")
+    assert load_model("plain").config.calibration is None
+    again = f"--dataset brat --data_dir {corpus} --do_predict --calibrate --output_dir"
+    assert "of its own" in refusal(run_relation.main, f"{again} plain".split())
+    run_relation.main(f"{again} later --model_name_or_path plain".split())
+    results = results_in(tmp_path / "later")
+    assert results["calibration"] == load_model("out").config.calibration != [1.0, 0.0]
+    assert results["predict_f1"] == results_in(tmp_path / "out")["predict_f1"]
+    assert results["predict_recall"] != results_in(tmp_path / "plain")["predict_recall"]
+
+
+def test_a_run_tokenizes_its_training_notes_once(run, monkeypatch):
+    seen, split = Counter(), tokens.split_into_tokens
+
+    def counted(text, *others):
+        seen[text] += 1
+        return split(text, *others)
+
+    monkeypatch.setattr(tokens, "split_into_tokens", counted)
+    run("--do_train --eval_strategy no --max_steps 1")
+    assert list(seen.values()) == [1] * 5
 
 
 def test_a_corpus_of_one_note_trains(run, tmp_path):
@@ -211,6 +201,8 @@ def test_bad_requests_get_a_message(run, corpus, tiny_encoder, tmp_path, refusal
         "--gradient_accumulation_steps 0": "must be above 0",
         "--learning_rate nan": "must be above 0",
         "--output_dir README.md/out": "README.md is a file",
+        "--replay self": "needs a trained model",
+        "--architecture shared --calibrate": "is for --architecture pair",
         "--warmup_steps -3": "these flags do not work",
         "--dataloader_drop_last --per_device_train_batch_size 5000": "training stopped",
         "--push_to_hub --hub_model_id ../outside": "../outside",

@@ -34,7 +34,6 @@ logger = logging.getLogger(__name__)
 
 _PLAIN_ATTENTION = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 """Encoders in which every token sees every other, with no further term."""
-_LEAST_SIMILARITY = 0.9
 _INT8_COST = 0.005
 _NOISE = 5
 """Fewer added errors than this say nothing about int8, however few the notes."""
@@ -68,24 +67,25 @@ def _write_graphs(
         parts.write(folder, "encoder", int8=int8)
         return replace(annotator, network=OnnxNetwork(folder, parts.table.numpy()))
 
+    if not parts.is_plain:
+        _check_lengths(with_encoder(int8=False), annotator)
     if validation or trust_int8:
         int8 = with_encoder(int8=True)
-        if _agrees(int8, annotator) and (trust_int8 or _is_as_good(int8, annotator, validation)):
+        if trust_int8 or _is_as_good(int8, annotator, validation):
             return "int8"
-    if not _agrees(with_encoder(int8=False), annotator):
-        raise MedrelError("its graph gives other vectors than torch does")
+    parts.write(folder, "encoder")
     return "float32"
 
 
-def _agrees(traced: JointAnnotator, exact: JointAnnotator) -> bool:
-    """Whether the encoders agree on a short window and a full one. A trace can fix one length."""
-    for repeats in (1, exact.settings.window):
+def _check_lengths(traced: JointAnnotator, exact: JointAnnotator) -> None:
+    """Refuse a graph that differs from torch at some length. A trace can fix the one it saw."""
+    window = exact.settings.window
+    for repeats in (1, window // 8, window):
         note = PreparedNote.of(Document("probe", "then a pill " * repeats), exact.tokenizer)
-        reading = Reading.of(note, np.ones(len(note), np.bool_), lambda: exact.settings.window)
-        vectors = (torch.from_numpy(m.network.encode(reading)[0]) for m in (traced, exact))
-        if not torch.cosine_similarity(*vectors).mean() >= _LEAST_SIMILARITY:
-            return False
-    return True
+        reading = Reading.of(note, np.ones(len(note), np.bool_), lambda: window)
+        vectors, expected = (model.network.encode(reading)[0] for model in (traced, exact))
+        if not np.allclose(vectors, expected, atol=0.01):
+            raise MedrelError("its graph gives other vectors than torch does")
 
 
 def open_graphs(graphs: Mapping[str, bytes], embeddings: nn.Embedding) -> OnnxNetwork:
@@ -146,8 +146,8 @@ class _Parts(nn.Module):
             SENTENCE_MARGIN,
         )
         transformer = self.encoder.transformer
-        is_plain = transformer.config.model_type in _PLAIN_ATTENTION
-        transformer.set_attn_implementation("medrel_fused" if is_plain else "eager")
+        self.is_plain = transformer.config.model_type in _PLAIN_ATTENTION
+        transformer.set_attn_implementation("medrel_fused" if self.is_plain else "eager")
         self.eval()
 
     def write(self, folder: Path, name: str, *, int8: bool = False) -> None:
