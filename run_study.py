@@ -26,6 +26,8 @@ _NEURAL = ("pair", "shared", "joint")
 
 @dataclass(frozen=True)
 class Study:
+    """The study's options, and the flags that it passes on to its neural runs."""
+
     options: Namespace
     neural_flags: Sequence[str]
 
@@ -51,7 +53,7 @@ class Study:
         return finish_run(run_relation.main, flags, self.folder(system, length, seed))
 
     def check_unchanged(self, corpus: Corpus) -> None:
-        """Runs of other notes or flags must not end up in one table."""
+        """Refuse a folder with runs of other notes or flags, which must not share a table."""
         settings = {
             "notes": notes_digest(corpus.notes),
             "flags": list(self.neural_flags),
@@ -94,10 +96,10 @@ def parse(argv: Sequence[str] | None) -> Study:
         "--lengths",
         type=lambda word: None if word == "default" else int(word),
         nargs="+",
-        help="length limits to choose from on validation notes; 'default' is each relation "
+        help="maximum lengths to choose from on validation notes; 'default' is each relation "
         "type's own (default: 48 128 default)",
     )
-    add("--max_seq_length", type=int, help="use this limit, whatever --lengths finds")
+    add("--max_seq_length", type=int, help="use this length, whatever --lengths finds")
     for name in _NEURAL:
         add(f"--{name}_flags", type=shlex.split, default=[], help=f"quoted flags for {name} runs")
     options, neural_flags = parser.parse_known_args(argv)

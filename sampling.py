@@ -13,7 +13,7 @@ import numpy as np
 
 from medrel.document import Document
 from medrel.inference.candidates import (
-    Reach,
+    MaxLengths,
     find_candidates,
     first_mentions,
     gold_labels,
@@ -60,7 +60,7 @@ class LabelledPairs:
         )
 
 
-def label_pairs(note: TokenizedNote, schema: Schema, max_lengths: Reach) -> LabelledPairs:
+def label_pairs(note: TokenizedNote, schema: Schema, max_lengths: MaxLengths) -> LabelledPairs:
     """Every candidate of a note, with its gold labels."""
     document = note.document
     candidates = find_candidates(note, schema, max_lengths)

@@ -23,7 +23,7 @@ from transformers import (
 )
 
 import run_relation
-from data_builders import choose_reach, load_corpus, load_pairs
+from data_builders import choose_max_lengths, load_corpus, load_pairs
 from medrel.document import Relation
 from medrel.errors import exit_on_error
 from medrel.files import scratch_folder
@@ -39,7 +39,7 @@ def stock_counts(options: Namespace) -> Counts:
     set_seed(options.seed)
     corpus = load_corpus(options.dataset, options.data_dir, options.seed)
     tokenizer = AutoTokenizer.from_pretrained(options.model_name_or_path)
-    lengths = choose_reach(corpus, tokenizer, options.max_seq_length)
+    lengths = choose_max_lengths(corpus, tokenizer, options.max_seq_length)
     splits = [f"train_{options.sampler}", "test"]
     train, test = load_pairs(corpus, tokenizer, lengths, options.seed, splits).values()
 

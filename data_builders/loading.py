@@ -22,7 +22,7 @@ from data_builders.tokenization import tokenizer_digest
 from medrel import hub
 from medrel.errors import MedrelError
 from medrel.files import scratch_folder
-from medrel.inference.candidates import Reach
+from medrel.inference.candidates import MaxLengths
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -54,7 +54,7 @@ def load_corpus(
 def load_pairs(
     corpus: Corpus,
     tokenizer: PreTrainedTokenizerBase,
-    max_lengths: Reach,
+    max_lengths: MaxLengths,
     seed: int | None,
     splits: Sequence[str],
 ) -> DatasetDict:

@@ -13,7 +13,7 @@ from data_builders.corpus import Corpus
 from data_builders.tokenization import tokenized_notes
 from medrel.document import Span
 from medrel.errors import MedrelError
-from medrel.inference.candidates import Reach
+from medrel.inference.candidates import MaxLengths
 from sampling import LabelledPairs, label_pairs, sample_all, sample_edge, sample_random
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class PairSplits:
     """A corpus's pairs under one tokenizer, set of maximum lengths and seed."""
 
     def __init__(
-        self, corpus: Corpus, tokenizer: PreTrainedTokenizerBase, max_lengths: Reach, seed: int
+        self, corpus: Corpus, tokenizer: PreTrainedTokenizerBase, max_lengths: MaxLengths, seed: int
     ) -> None:
         self.corpus, self.tokenizer, self.max_lengths, self.seed = (
             corpus,

@@ -13,7 +13,7 @@ from medrel.schema import Schema
 from medrel.text.tokens import Flags, Indices, TokenizedNote
 from medrel.text.windows import Breaks
 
-Reach = Mapping[str, int]
+MaxLengths = Mapping[str, int]
 """The longest pair, in tokens, for each relation type."""
 SampledPairs = Mapping[str, Collection[tuple[str, str]]]
 """For each note id, the head and tail ids of the pairs that a sampler kept."""
@@ -33,7 +33,7 @@ class Candidates:
     heads: Indices
     tails: Indices
     allowed: Flags
-    """[pairs, relation types]: the schema permits the type, and the pair is within its reach."""
+    """[pairs, relation types]: the schema permits the type, and the pair is short enough for it."""
 
     def __len__(self) -> int:
         return len(self.heads)
@@ -60,6 +60,7 @@ def pair_extents(note: Positioned, heads: Indices, tails: Indices) -> tuple[Indi
 
 
 def pair_lengths(note: Positioned, heads: Indices, tails: Indices) -> Indices:
+    """Each pair's length in tokens, as the pair model reads it."""
     starts, ends = pair_extents(note, heads, tails)
     return ends - starts + PAIR_OVERHEAD
 
@@ -69,14 +70,18 @@ def relation_lengths(note: TokenizedNote) -> Indices:
     return pair_lengths(note, *_arguments(note.document, note.document.relations))
 
 
-def find_candidates(note: TokenizedNote, schema: Schema, reach: Reach) -> Candidates:
-    """Every pair that the schema permits within reach, once, ordered by head and then tail."""
+def find_candidates(note: TokenizedNote, schema: Schema, max_lengths: MaxLengths) -> Candidates:
+    """Every pair that the schema permits and that is short enough, by head and then tail."""
     types = [entity.type for entity in note.document.entities]
-    return candidates_among(note.document, types, note, schema, reach)
+    return candidates_among(note.document, types, note, schema, max_lengths)
 
 
 def candidates_among(
-    document: Document, types: Sequence[str], note: Positioned, schema: Schema, reach: Reach
+    document: Document,
+    types: Sequence[str],
+    note: Positioned,
+    schema: Schema,
+    max_lengths: MaxLengths,
 ) -> Candidates:
     """`find_candidates` for mentions that are not yet the document's entities."""
     limits: dict[tuple[str, str], Indices] = defaultdict(
@@ -84,7 +89,7 @@ def candidates_among(
     )
     for column, relation in enumerate(schema.relation_types):
         for joined in relation.pairs:
-            limits[joined][column] = reach[relation.name]
+            limits[joined][column] = max_lengths[relation.name]
     by_type: dict[str, list[int]] = defaultdict(list)
     for position in np.argsort(note.starts, kind="stable").tolist():
         by_type[types[position]].append(position)

@@ -21,7 +21,10 @@ def with_relations(
     probabilities: Probabilities,
     chosen: Flags,
 ) -> list[Document]:
-    """`probabilities` and `chosen` are [all notes' pairs, types]. Forbidden types never pass."""
+    """The notes with their chosen candidates as relations. Forbidden types never pass.
+
+    `probabilities` and `chosen` are [all notes' pairs, relation types].
+    """
     names, linked, first = schema.relation_names, [], 0
     for document, pairs in zip(documents, candidates, strict=True):
         relations = tuple(
@@ -45,7 +48,10 @@ def with_gold_relations(document: Document, schema: Schema, candidates: Candidat
 
 
 def choose_relations(probabilities: Probabilities, heads: Indices, threshold: float) -> Flags:
-    """An attribute usually describes something, so its best link needs only half the threshold."""
+    """Which of [pairs, relation types] probabilities are reported as links.
+
+    A head usually describes something, so its best link needs only half the threshold.
+    """
     best_type = probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
     of_pair, of_head = probabilities.max(1), np.zeros(heads.max(initial=0) + 1, dtype=np.float32)
     np.maximum.at(of_head, heads, of_pair)

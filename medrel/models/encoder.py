@@ -69,9 +69,8 @@ class TextEncoder(nn.Module):
         super().__init__()
         self.transformer = transformer
         self.first_id, self.last_id = special_ids
-        self.marks = nn.Linear(
-            features, transformer.get_input_embeddings().embedding_dim, bias=False
-        )
+        width = transformer.get_input_embeddings().embedding_dim
+        self.marks = nn.Linear(features, width, bias=False)
         self._attention_dropouts = [
             (module.dropout, module.dropout.p)
             for module in transformer.modules()

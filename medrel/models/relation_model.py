@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from medrel.document import Document
 from medrel.inference.candidates import (
     Candidates,
-    Reach,
+    MaxLengths,
     SampledPairs,
     find_candidates,
     gold_labels,
@@ -44,7 +44,7 @@ class RelationModel(EncoderModel):
         """The tokens that carry opening and closing tags."""
         return cast(list[int], self.tokenizer.convert_tokens_to_ids(["[", "]"]))
 
-    def set_max_lengths(self, max_lengths: Reach) -> None:
+    def set_max_lengths(self, max_lengths: MaxLengths) -> None:
         self.config.reach = dict(max_lengths)
 
     def examples(self, notes: Iterable[NotePairs]) -> Sequence[Any]:

@@ -24,6 +24,8 @@ SYSTEMS = {
 
 @dataclass(frozen=True)
 class Spread:
+    """A score over several seeds. It prints as the mean and the standard deviation."""
+
     values: Sequence[float]
 
     @property
@@ -37,6 +39,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The results of all of a study's runs."""
+
     schema: Schema
     seeds: Sequence[int]
     length: int | None

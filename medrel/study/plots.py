@@ -38,7 +38,7 @@ def plot_lengths(outcome: Outcome, path: Path) -> None:
     figure = Figure(figsize=(6, 3.5), layout="constrained")
     axes = figure.subplots()
     names = [length_name(length) for length in outcome.length_trials]
-    for key, label, marker in (("eval_f1", "F1", "s"), ("eval_coverage", "Gold within reach", "o")):
+    for key, label, marker in (("eval_f1", "F1", "s"), ("eval_coverage", "Gold short enough", "o")):
         axes.plot(names, [r[key] for r in outcome.length_trials.values()], marker, label=label)
     axes.set(xlabel="Longest pair, in tokens", title="Pair, Edge, on validation notes")
     axes.legend()

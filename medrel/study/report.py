@@ -16,7 +16,7 @@ def write_report(outcome: Outcome, folder: Path) -> Path:
         "# Random against Edge sampling",
         *([f"> {outcome.sample_notice}"] if outcome.sample_notice else []),
         "Test scores by the exact rule, with gold entities: the mean and standard deviation over "
-        f"the seeds {', '.join(map(str, outcome.seeds))}. Length limit: "
+        f"the seeds {', '.join(map(str, outcome.seeds))}. Maximum length: "
         f"{length_name(outcome.length)}.",
         _scores(outcome),
         "![F1 of each system and seed](seeds.png)",
@@ -85,7 +85,7 @@ def _significance(outcome: Outcome) -> str:
 
 def _lengths(outcome: Outcome) -> str:
     return markdown_table(
-        ["Length", "Validation F1 (Edge, first seed)", "Gold within reach", "Chosen"],
+        ["Length", "Validation F1 (Edge, first seed)", "Gold short enough", "Chosen"],
         (
             [
                 length_name(length),

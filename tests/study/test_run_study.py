@@ -37,7 +37,7 @@ def test_a_study_resumes_chooses_on_validation_and_reports(
 
     assert result("edge-30-seed1", "eval_f1") > result("edge-9-seed1", "eval_f1")
     report = (out / "report.md").read_text()
-    assert "Length limit: 30" in report and "McNemar" in report and "Published" not in report
+    assert "Maximum length: 30" in report and "McNemar" in report and "Published" not in report
     overall = next(line for line in report.splitlines() if line.startswith("| Overall"))
     for name in ("random-30", "edge-30", "svm", "shared-30", "joint-30"):
         assert f"{fmean(result(f'{name}-seed{s}', 'predict_f1') for s in (1, 2)):.3f} ±" in overall

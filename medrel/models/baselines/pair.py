@@ -13,7 +13,7 @@ from transformers import AutoModel
 from medrel.document import Document
 from medrel.errors import MedrelError
 from medrel.inference.batching import batches_within
-from medrel.inference.candidates import Reach, gold_labels, pair_lengths
+from medrel.inference.candidates import MaxLengths, gold_labels, pair_lengths
 from medrel.inference.relations import with_relations
 from medrel.models.configs import PairConfig
 from medrel.models.encoder import TOKENS_AT_ONCE, Sequences
@@ -97,7 +97,7 @@ class PairModel(RelationModel):
         is_tags = parameter_name == "encoder.marks.weight"
         return _TAG_RATE_FACTOR * learning_rate if is_tags else learning_rate
 
-    def set_max_lengths(self, max_lengths: Reach) -> None:
+    def set_max_lengths(self, max_lengths: MaxLengths) -> None:
         longest = self.config.longest_sequence
         if max(max_lengths.values()) > longest:
             raise MedrelError(

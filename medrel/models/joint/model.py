@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoModel
 
 from medrel.document import Document
-from medrel.inference.candidates import Reach, SampledPairs
+from medrel.inference.candidates import MaxLengths, SampledPairs
 from medrel.inference.components import ATTRIBUTES, LINKS
 from medrel.inference.joint.annotator import (
     ANCHOR_WEIGHT,
@@ -125,7 +125,7 @@ class JointModel(EncoderModel):
             return self.annotator
         return replace(self.annotator, network=graphs.open_graphs(self.graphs, self.embeddings))
 
-    def set_max_lengths(self, max_lengths: Reach) -> None:
+    def set_max_lengths(self, max_lengths: MaxLengths) -> None:
         self.config.reach = dict(max_lengths)
 
     def training_examples(

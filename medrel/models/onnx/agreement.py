@@ -33,8 +33,12 @@ _PROBES = (
 
 @dataclass(frozen=True)
 class Agreement:
+    """How an exported model differs from the original on some notes."""
+
     firm: int
+    """The annotations that either model gives with confidence."""
     changed: int
+    """Those of them that the other lacks."""
     similarity: float
     """The mean cosine between the two encoders' vectors."""
 
