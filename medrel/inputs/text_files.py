@@ -13,7 +13,7 @@ from medrel.errors import MedrelError
 from medrel.inputs.columns import ReadOptions
 from medrel.inputs.notes import BadNote, Item, Source, is_unicode
 from medrel.inputs.tables import json_files
-from medrel.inputs.tables.header import FIRST_LINES, MAX_LINE_CHARACTERS, is_table
+from medrel.inputs.tables.header import BARE_ROW, FIRST_LINES, MAX_LINE_CHARACTERS, is_table
 
 WORK_SUFFIX = ".partial"
 """Ends the name of an unfinished run's folder, which may lie among the notes."""
@@ -79,7 +79,8 @@ def _read_file(folder: Path, relative: str, name: str, options: ReadOptions) -> 
 def _is_export(text: str, name: str, options: ReadOptions) -> bool:
     if json_files.START.match(text):
         return True
-    if not _HEADER_HINT.search(f" {text[:400].lower()}"):
+    start = text[:400]
+    if not _HEADER_HINT.search(f" {start.lower()}") and not BARE_ROW.match(start):
         return False
     lines = islice(io.StringIO(text, newline=""), FIRST_LINES)
     return is_table([line[:MAX_LINE_CHARACTERS] for line in lines], options, name)

@@ -66,7 +66,8 @@ class CleanView:
 
     def _edited(self, edits: Iterable[Edit]) -> "CleanView":
         """This view after some edits of its text, which are in order and do not overlap."""
-        pieces, sizes, position = [], [], 0
+        pieces: list[str] = []
+        sizes, position = [], 0
         for start, end, shown in edits:
             pieces += self.text[position:start], shown
             sizes.append((start, end, len(shown)))

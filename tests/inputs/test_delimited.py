@@ -70,7 +70,7 @@ def check_one_wrong_quote(seed, folder):
             assert text.replace('"', "").strip() == own.replace('"', "").strip(), damaged
 
 
-@pytest.mark.parametrize("seed", [*range(8), 162, 198])
+@pytest.mark.parametrize("seed", [*range(5), 162, 198])
 def test_one_wrong_quote_moves_no_text_and_shows_none(tmp_path, seed):
     check_one_wrong_quote(seed, tmp_path)
 

@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import logging
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from itertools import islice
 from typing import Any
 
@@ -76,7 +76,8 @@ class _Sheet(Table):
             yield Row(f"{self.name}, row {number}", values, problem)
 
     def _cells(self) -> Generator[tuple[int, list[str], list[Any]], None, None]:
-        for number, cells in enumerate(self._sheet.iter_rows(preserve_errors=True), 1):
+        rows: Iterator[list[Any]] = self._sheet.iter_rows(preserve_errors=True)
+        for number, cells in enumerate(rows, 1):
             yield number, [_text(cell) for cell in cells], cells
 
 

@@ -15,6 +15,11 @@ FIRST_LINES = 40
 MAX_LINE_CHARACTERS = 100_000
 RULE = re.compile(r"[ |+]*-[-+ \t,;|]*-[ |+]*\s*")
 """The dashes that sqlcmd, psql and SQL*Plus put under a header."""
+_CODE = r"[A-Za-z_-]{0,8}\d"
+BARE_ROW = re.compile(
+    rf"(?:{_CODE}\w{{4,}}|{_CODE}\w*[\t|,]{_CODE}[\w:/ -]{{0,24}}(?<![a-z]{{2}}))[\t|,](?!\d{{3}} )\S.* .+ "
+)
+"""A row as bcp and COPY write it with no header: a long id, or two codes, and then words."""
 _PROSE = re.compile(r"[a-z]{2}[.!?](?:\s|$)|\d ?(?:mg|mcg|units?)\b")
 
 
@@ -76,6 +81,8 @@ def find_header(lines: Sequence[str], options: ReadOptions) -> Header:
 
 def is_table(lines: Sequence[str], options: ReadOptions, name: str) -> bool:
     """Whether text that begins with `lines` is an export, where its file's name does not say."""
+    if len(lines) > 1 and all(BARE_ROW.match(line) for line in lines if line.strip()):
+        return bool(lines[0].strip())
     header = find_header(lines, options)
     names = [cell for cell in header.names if cell]
     if len(names) < 2:

@@ -43,7 +43,7 @@ class JsonTable(Table):
         with closing(self._objects()) as objects:
             for _, record, _ in islice(objects, ROWS_THAT_NAME_COLUMNS):
                 names.update(dict.fromkeys(record or ()))
-                if record and is_stamp(own := record.get(OWN_KEY)):
+                if record and is_stamp(own := record.get(OWN_KEY, {})):
                     del names[OWN_KEY]
                     self.person_column = own.get("person_column")
                     self.date_column = own.get("date_column")

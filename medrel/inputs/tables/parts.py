@@ -35,8 +35,8 @@ class Parts(Table):
         for table, own in fixed:
             if own != fixed[0][1]:
                 raise MedrelError(
-                    f"{fixed[0][0].name} and {table.name} differ in their columns, so they are not "
-                    "parts of one export. Each part needs the same header."
+                    f"{fixed[0][0].name} and {table.name} each look like a table, but differ in "
+                    "their columns, so they are not parts of one export. Name each on its own."
                 )
         others = dict.fromkeys(name for own in names for name in own if name not in names[0])
         self.names = [*names[0], *others]

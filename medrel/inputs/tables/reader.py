@@ -38,7 +38,7 @@ def table_source(table: Table, options: ReadOptions) -> Source:
     stated = {"person_column": table.person_column, "date_column": table.date_column}
     for option, name in stated.items():
         if getattr(options, option) is None and name in table.names:
-            options = replace(options, **{option: name})  # type: ignore[arg-type]
+            options = replace(options, **{option: name})
     columns = choose_columns(table.names, options, table.name)
     kept = kept_types(columns.kept, table.types(columns))
     if not options.text_column and not present([columns.text], CLEAR_TEXT):
