@@ -17,7 +17,8 @@ RULE = re.compile(r"[ |+]*-[-+ \t,;|]*-[ |+]*\s*")
 """The dashes that sqlcmd, psql and SQL*Plus put under a header."""
 _CODE = r"[A-Za-z_-]{0,8}\d"
 BARE_ROW = re.compile(
-    rf"(?:{_CODE}\w{{4,}}|{_CODE}\w*[\t|,]{_CODE}[\w:/ -]{{0,24}}(?<![a-z]{{2}}))[\t|,](?!\d{{3}} )\S.* .+ "
+    rf"(?:{_CODE}\w{{4,}}|{_CODE}\w*[\t|,]{_CODE}[\w:/ -]{{0,24}}(?<![a-z]{{2}}))"
+    r"[\t|,](?!\d{3} )\S.* .+ "
 )
 """A row as bcp and COPY write it with no header: a long id, or two codes, and then words."""
 _PROSE = re.compile(r"[a-z]{2}[.!?](?:\s|$)|\d ?(?:mg|mcg|units?)\b")
