@@ -9,14 +9,15 @@ METALS = _words("calcium copper iron lithium magnesium potassium sodium zinc chr
 """Each is a salt beside another drug, and with an anion a drug of its own."""
 
 SALTS = _words("""
-    acetate acetonide anhydrous axetil benzathine benzoate besilate besylate bisulfate bisulphate bitartrate hexacetonide
-    bromide butyrate carbonate chloride cilexetil citrate cypionate decanoate diacetate dihydrate
-    dihydrochloride dimeglumine dimesylate dipropionate disodium enanthate erbumine estolate
-    ethylsuccinate etexilate fosamil fumarate furoate gluconate hbr hcl hemihydrate hippurate
-    hyclate hydrobromide hydrochloride lactate lactobionate macrocrystal macrocrystals malate
-    maleate medoxomil meglumine mesilate mesylate methylsulfate mononitrate monohydrate na napsylate
-    nitrate oxalate palmitate pamoate phos phosphate polistirex propionate proxetil stearate succ
-    succinate sulfate tart tartrate tosylate trihydrate tromethamine undecanoate valerate xinafoate
+    acetate acetonide anhydrous axetil benzathine benzoate besilate besylate bisulfate bisulphate
+    bitartrate bromide butyrate carbonate chloride cilexetil citrate cypionate decanoate diacetate
+    dihydrate dihydrochloride dimeglumine dimesylate dipropionate disodium enanthate erbumine
+    estolate etexilate ethylsuccinate fosamil fumarate furoate gluconate hbr hcl hemihydrate
+    hexacetonide hippurate hyclate hydrobromide hydrochloride lactate lactobionate macrocrystal
+    macrocrystals malate maleate medoxomil meglumine mesilate mesylate methylsulfate monohydrate
+    mononitrate na napsylate nitrate oxalate palmitate pamoate phos phosphate polistirex propionate
+    proxetil stearate succ succinate sulfate tart tartrate tosylate trihydrate tromethamine
+    undecanoate valerate xinafoate
 """)
 
 OF_PRODUCTS = _words("""
@@ -51,8 +52,9 @@ QUALIFIERS = OF_PRODUCTS | _words("""
 """)
 
 OF_VACCINES = _words("""
-    vaccine virus live attenuated inactivated conjugate conjugated conj monovalent reduced component polysaccharide acellular recombinant
-    adsorbed seasonal annual trivalent quadrivalent polyvalent valent val v mrna series type
+    acellular adsorbed annual attenuated component conj conjugate conjugated inactivated live
+    monovalent mrna polysaccharide polyvalent quadrivalent recombinant reduced seasonal series
+    trivalent type v vaccine val valent virus
 """)
 
 JOINERS = _words("and with plus in w")

@@ -99,8 +99,14 @@ def test_a_span_that_swallows_the_strength_or_stops_short():
 def test_a_later_drug_takes_nothing_from_an_earlier_one():
     assert summary(read("{Lasix} 40 mg 2 tablets daily {aspirin} 81 mg", 1)) == "-"
     assert summary(read("{Lasix} 40 mg 2 tablets twice daily, {aspirin} 81 mg daily", 1)) == "81 mg"
-    assert summary(read("{Lasix} ({furosemide}) 40 mg daily", 1)) == "-"
+    assert summary(read("{calcium} with {vitamin D} 600 mg twice daily", 1)) == "-"
     assert summary(read("{prednisone} 40 mg daily, then {prednisone} 20 mg daily", 1)) == "-"
+
+
+def test_of_two_names_the_first_has_the_dose_unless_it_is_a_class():
+    for marked, dose in [("{Lasix} ({furosemide})", None), ("a {statin} ({Zocor})", 40)]:
+        text, drugs = unmarked(marked + " 40 mg daily")
+        assert prescription(text, drugs[1], {}, drugs).daily_dose == dose
 
 
 def test_links_reach_past_words_that_are_not_a_prescription():

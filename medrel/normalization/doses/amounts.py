@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from medrel.normalization.doses.phrases import AMOUNTS, Phrase
 from medrel.normalization.doses.records import Quantity
+from medrel.normalization.doses.words import FILLER
 
 _UNITS = {
     **{"mg": (1, "mg"), "g": (1000, "mg"), "mcg": (1, "mcg"), "units": (1, "units")},
@@ -13,6 +14,7 @@ _UNITS = {
 }
 MEASURES = {unit for _, unit in _UNITS.values()} - {"L"}  # Oxygen's `2 L` is a flow.
 _UNCOUNTED = {"patch ", "cream ", "inhaler ", "liquid "}
+_BEFORE_A_FORM = {FILLER, "route", "aside", "a", "of", "-"}
 _LARGEST_COUNT = 12
 _WIDEST_RANGE = 10
 
@@ -38,6 +40,8 @@ def read_amount(phrases: list[Phrase], strength: list[Phrase] | None = None) -> 
     `strength` holds the earlier phrases that describe the product, for a dose that is only a count
     or a volume.
     """
+    if any(p.kind == "dilution" and "ml" in p.text and p.numbers == [5] for p in phrases):
+        return None  # `250 mg in 5 mL` is a syrup's strength.
     try:
         amounts = _amounts(phrases)
         if strength and all(amount.phrase.kind in ("count", "volume") for amount in amounts):
@@ -93,9 +97,6 @@ def _amounts(phrases: list[Phrase]) -> list[Amount]:
             near = {p.kind for p in phrases[max(0, place - 2) : place + 2]}
             amounts.append(Amount(phrase, _quantity(phrase), form, depth > 0, "total" in near))
     return amounts
-
-
-_BEFORE_A_FORM = {"_", "route", "aside", "a", "of", "-"}
 
 
 def _quantity(phrase: Phrase) -> Quantity:
@@ -154,7 +155,7 @@ def _dose(amounts: list[Amount], forms: set[str]) -> Quantity:
             raise Unclear
         return _agreed([mass.quantity for mass in masses])
     if count:
-        return _counted(count, counts[0], masses)
+        return _counted(count, amounts, masses)
     return _uncounted(masses, forms)
 
 
@@ -174,7 +175,7 @@ def _count(counts: list[Amount], amounts: list[Amount]) -> Quantity:
     )
 
 
-def _counted(count: Quantity, counted: Amount, masses: list[Amount]) -> Quantity:
+def _counted(count: Quantity, amounts: list[Amount], masses: list[Amount]) -> Quantity:
     low, high = count.value, count.maximum or count.value
     if len(masses) == 2:
         for each, total in (masses, masses[::-1]):
@@ -186,9 +187,11 @@ def _counted(count: Quantity, counted: Amount, masses: list[Amount]) -> Quantity
     if mass.is_total:
         return mass.quantity
     # `2 tablets (40 mg)` and `40 mg (2 tablets)` may give each tablet or both.
-    each = mass.form or mass.phrase.kind == "strength" or mass.phrase.end <= counted.phrase.start
-    if (low, high) != (1, 1) and mass.bracketed != counted.bracketed:
-        if not each or (counted.bracketed and not mass.form):
+    counted = next(amount for amount in amounts if amount.phrase.kind == "count")
+    of_each = mass.form or mass.phrase.kind == "strength"
+    if (low, high) != (1, 1) and mass.bracketed != counted.bracketed and not of_each:
+        precedes = mass.bracketed and amounts.index(mass) < amounts.index(counted)
+        if not precedes:
             raise Unclear
     return scaled(mass.quantity, low, high)
 
@@ -196,12 +199,9 @@ def _counted(count: Quantity, counted: Amount, masses: list[Amount]) -> Quantity
 def _uncounted(masses: list[Amount], forms: set[str]) -> Quantity:
     first, last = masses[0], masses[-1]
     describes_product = first.phrase.kind == "strength" or first.form
-    if len(masses) == 2 and last.bracketed and not first.bracketed:
-        if (
-            first.quantity.unit != last.quantity.unit
-            and "units" in last.phrase.text + first.phrase.text
-        ):
-            masses, last = [first], first  # 25 mcg (1,000 units)
+    in_units = [mass.quantity.unit == "units" for mass in masses]
+    if sorted(in_units) == [False, True] and last.bracketed and not first.bracketed:
+        masses, last = [first], first  # 25 mcg (1,000 units)
     is_dose = last.phrase.kind == "mass" and not (last.form or last.bracketed)
     if len(masses) == 2 and describes_product and is_dose:
         return last.quantity

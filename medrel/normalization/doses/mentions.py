@@ -19,10 +19,11 @@ _READ_BEFORE, _READ_AFTER = 50, 160
 _NOTHING = Prescription()
 _NAMES = Normalizer()
 
-_DIGIT = re.compile(r"\d")
+_AMOUNT = re.compile(r"\d|gram|unit|spoon", re.IGNORECASE)
 _DIGIT_SOON = re.compile(r"[^\d.\n]{0,30}\.?\d|\W*(?:p\.?r\.?n|as needed)\b", re.IGNORECASE)
 _REST_OF_WORD = re.compile(  # also the 3 of `D3`, `D-3` and `D 3`
-    r"[^\W\d_]*(?: 3350\b)?(?:(?:-?|(?<=\b[bdk]) (?=[1236]\b|12))\d{1,2}\b(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
+    r"[^\W\d_]*(?: 3350\b)?(?:(?:-?|(?<=\b[bdk]) (?=[1236]\b|12))\d{1,2}\b"
+    r"(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
     re.IGNORECASE,
 )
 _SUFFIX = re.compile(r"[ -][A-Za-z]{1,20}\b")
@@ -33,7 +34,9 @@ _NUMBER_OF_NEXT_ITEM = re.compile(r"(?<=\s)\d{1,2}[.)]\s+$")
 _TWO_SENTENCES = re.compile(r"(?:.*?(?:[a-z]{3}|\.\w)\.\s+(?=[A-Z][a-z])){2}", re.DOTALL)
 _SENTENCE_END = re.compile(r"\n|[a-z]{3}\.\s|\.\s+[A-Z]")
 _AS_NEEDED_LIST = re.compile(
-    r"(?:^|\n|\.\s)\W*(?:prns?|as[- ]needed)(?: med\w*| orders)?:(?:(?!\n\s*\n)[^:])*$", re.I
+    r"(?:^|\n|\.\s)\W*(?:prns?|as[- ]needed)(?: med\w*| orders)?:"
+    r"(?:[^\n:]*|[ \t\r]*\n(?:(?!\n\s*\n)[^:])*)\Z",
+    re.IGNORECASE,
 )
 
 # The number on these is a rate or the patch's whole content, even when no `patch` is written.
@@ -61,8 +64,11 @@ def prescription(
     name = text[start:end]
     if later and _is_other_name(text, end, later[0]):
         end = _end_of_bracket(text, later.pop(0)[1])
-    elif previous and _is_other_name(text, previous[1], (start, end)):
-        return _NOTHING  # In `Lasix (furosemide) 40 mg`, the dose goes with the first name.
+    elif previous and not linked and _is_other_name(text, previous[1], (start, end)):
+        # The dose goes with the first name in `Lasix (furosemide)`, but not in `statin (Zocor)`.
+        first_name = _NAMES(text[previous[0] : previous[1]])
+        if first_name.ingredients or not first_name.classes:
+            return _NOTHING
     following = later[0] if later else None
 
     floor, ceiling = previous[1] if previous else 0, following[0] if following else len(text)
@@ -87,9 +93,9 @@ def prescription(
 
 def _name_span(text: str, start: int, end: int) -> Span:
     """A drug's span, mended where it swallows a strength or stops inside a word."""
-    if dose := _DOSE_IN_NAME.search(text, start, end + 12):
-        if dose.start() < end:
-            return start, dose.start()
+    dose = _DOSE_IN_NAME.search(text, start, end + 12)
+    if dose and dose.start() < end:
+        return start, dose.start()
     suffix = _SUFFIX.match(text, end)
     if suffix and key_of(text[start : suffix.end()]) in built_in().names:
         end = suffix.end()  # penicillin G, Tylenol PM
@@ -103,8 +109,7 @@ def _name_span(text: str, start: int, end: int) -> Span:
 
 def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int) -> Surroundings:
     (start, end), (first, last) = name, linked
-    has_number = _DIGIT.search(text, first, last + _READ_BEFORE)
-    reach = _READ_AFTER if has_number else _READ_BEFORE
+    reach = _READ_AFTER if _AMOUNT.search(text, first, last + _READ_BEFORE) else _READ_BEFORE
     opening, closing = max(floor, first - _READ_BEFORE), min(ceiling, last + reach)
     if opening > floor:  # never start inside a word or a number
         opening = text.find(" ", opening, first) + 1 or first
@@ -153,7 +158,7 @@ def _shares_the_dose(text: str, span: Span, name: str, other: Span) -> bool:
     if gap[1] - gap[0] > _READ_AFTER:
         return False
     between = text[gap[0] : gap[1]]
-    if between.strip(" ") in ("/", "-", "+"):
+    if between.strip(" ") in ("/", "-", "+", "with", "plus", "w/"):
         return True
     is_same = text[other[0] : other[1]].lower() == name.lower()
     return is_same and any(map(str.isdigit, between)) and not _SENTENCE_END.search(between + "X")

@@ -1,6 +1,7 @@
 """Grouping a prescription's words into phrases: amounts, timings and what qualifies them."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from medrel.normalization.doses.words import NUMBER, Word, split_words
@@ -23,7 +24,7 @@ _ROUTE = (
 # Patterns over words, each followed by a space. The first that matches counts.
 _PATTERNS = {
     "plain": r"(?:[?.,()-]|_(?! #)|and|the|to|take|drug) ",  # only for speed
-    # Amounts. An opaque one has no daily total: by weight, a percentage, or of a combination.
+    # Amounts. An opaque one has no daily total: it goes by weight or body surface.
     "old_amount": f"from # (?:{_MASS})?to (?=#)|# (?:{_MASS})?-> (?=#)",
     "lab": f"{_RANGE}{_MASS}{_PER}(?:dl|l) ",
     "opaque": (
@@ -48,8 +49,8 @@ _PATTERNS = {
     "aside": (
         f"{_RANGE}(?:min|hour) (?:before|after) (?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
         f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
-        f"|units - # |first thing |(?:as|in) a single dose "
-        "|(?:as|if) tolerated |{_TIME}ago |# {_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
+        "|units - # |first thing |(?:as|in) a single dose |(?:as|if) tolerated "
+        f"|(?:# )?{_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
     ),
     "check": "daily check ",
     "times": (
@@ -59,7 +60,8 @@ _PATTERNS = {
         f"|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
     ),
     "interval": (
-        f"(?:once )?(?:every # / # |every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly |(?<=# )(?:weekly|monthly) )"
+        f"(?:once )?(?:every # / # |every # (?:weekly|monthly) "
+        f"|every (?:{_RANGE}|other |third )?(?:{_TIME}|hourly )"
         f"|every # hour (?:-|to) # hour |(?:on )?other days |every (?:other|third) {_TIME_OF_DAY}"
         f"|every {_RANGE}(?=[,.)]|prn|as|for|x|$))|{_RANGE}(?:- )?hourly |# - (?:weekly|monthly) "
         "|(?:every )?(?:weekly|monthly|yearly) |hourly "
@@ -76,7 +78,9 @@ _PATTERNS = {
     ),
     "clock": "at # (?:(?:,|and|/|, and) # )*(?:hour )?(?=[,.)]|$|for|with)",
     "bare_time": _TIME_OF_DAY,
-    "weekdays": f"(?:on )?(?:every |each )?{_WEEKDAY}(?:(?:[,/-] )?(?:and )?(?:every )?{_WEEKDAY})*",
+    "weekdays": (
+        f"(?:on )?(?:every |each )?{_WEEKDAY}(?:(?:[,/-] )?(?:and )?(?:every )?{_WEEKDAY})*"
+    ),
     "prn": "prn |(?:as|if|as and if) (?:- )?needed ",
     "doses": "(?:for |x |times )?(?:a total of )?# (?:- )?dose ",
     "single": "once |stat |(?:x|times) # (?![a-z])|# times (?![a-z])",
@@ -85,14 +89,15 @@ _PATTERNS = {
     "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
     "varies": "or as directed |of (?:the|each|every|a) (?:week|month) (?!of)",
     "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
-    "route": f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) |sub (?:- )?every (?!#))|g - enteral ",
+    "route": (
+        f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) )|sub (?:- )?every (?!#)|g - enteral "
+    ),
     "form": f"{_COUNTED}|(?:patch|cream|inhaler|liquid) ",
     "up_to": "up to |upto ",
     "limit": "limit |not more than ",
     "stray": f"{_TIME}|{_MASS}|{_VOLUME}|(?:every|other|third|times|x|twice|thrice|kg|%) ",
     "word": r"\S+ ",
 }
-_PHRASE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
 
 AMOUNTS = {
     *("opaque", "percent", "rate", "concentration", "strength", "ratio", "mass", "volume", "count")
@@ -125,10 +130,16 @@ class Phrase(NamedTuple):
 def split_phrases(text: str) -> list[Phrase]:
     words = split_words(text)
     phrases, place = [], 0
-    for match in _PHRASE.finditer("".join([word.name + " " for word in words])):
+    for match in _phrase().finditer("".join([word.name + " " for word in words])):
         kind, matched = match.lastgroup or "", match[0]
         size = matched.count(" ")
         kind = matched[:-1] if kind in ("word", "plain") else kind
         phrases.append(Phrase(kind, words[place : place + size], matched))
         place += size
     return phrases
+
+
+@cache
+def _phrase() -> re.Pattern[str]:
+    """Compiled on first use, since it takes longer than the rest of the import."""
+    return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))

@@ -209,9 +209,9 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
             if opens or kinds[place - 1] in ("each", "both"):
                 return False
         # `2 weekly` is two tablets a week, or in the UK every two weeks.
-        if kind == "count" and kinds[place + 1 : place + 2] == ["interval"]:
-            if phrases[place].numbers != [1] and phrases[place + 1].text in ("weekly ", "monthly "):
-                return False
+        after_count = place and kinds[place - 1] == "count" and phrases[place - 1].numbers != [1]
+        if after_count and phrases[place].text in ("weekly ", "monthly "):
+            return False
     ending = kinds[facts[-1] + 1 :]
     return not {"stray", "then"} & set(ending) and (as_needed or ending[:1] != ["if"])
 

@@ -37,12 +37,12 @@ def read_schedule(phrases: list[Phrase]) -> Schedule | None:
         return None
     schedule = repetitions[0] if repetitions else None
     kinds = [phrase.kind for phrase in timings]
-    if "daily" in kinds and schedule and doses_a_day(schedule) != (1, 1):
-        # `q8h daily` is q8h, but `daily, bid` may give the day's total.
-        if doses_a_day(schedule)[0] < 1 or kinds[0] == "daily":
-            return None
+    fewest, most = doses_a_day(schedule or _ONCE_A_DAY)
+    # `q8h daily` is q8h, but `daily, bid` may give the day's total.
+    if "daily" in kinds and (fewest < 1 or (most > 1 and kinds[0] == "daily")):
+        return None
     hours = [hour for phrase in phrases if phrase.kind == "clock" for hour in phrase.numbers]
-    if hours and len(hours) != max(1, doses_a_day(schedule or _ONCE_A_DAY)[0]):
+    if hours and len(hours) != max(1, fewest):
         return None
     if "weekdays" in kinds:
         return _on_weekdays(timings, schedule, times)
@@ -56,10 +56,9 @@ def read_schedule(phrases: list[Phrase]) -> Schedule | None:
         elif added or (meals and not times and not _is_every_meal(meals[0], phrases)):
             return None
         return Schedule(count, 1, "d", when=when)
-    fewest, most = doses_a_day(schedule)
-    if times and fewest == most > 1 and when[-1:] == ("HS",):
-        if (added and len(times) == 1 and not meals) or (meals and count == fewest + 1 == 4):
-            return Schedule(int(fewest) + 1, 1, "d", when=when if meals else ())
+    one_more = count == fewest + 1 == 4 if meals else added and count == 1
+    if one_more and fewest == most > 1 and when[-1:] == ("HS",):  # tid and at bedtime
+        return Schedule(int(fewest) + 1, 1, "d", when=when if meals else ())
     if added or (times and count != max(1, fewest)):
         return None
     return replace(schedule, when=when)

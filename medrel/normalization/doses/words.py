@@ -10,7 +10,7 @@ from medrel.normalization.table import built_in
 
 NUMBER, END, FILLER, UNKNOWN = "#", ".", "_", "?"
 DRUG, SUSPECT = "drug", "suspect"
-"""Words outside a prescription's vocabulary: a drug's name, and what may be a misspelled `twice`."""
+"""Two kinds of unknown word: a drug's name, and what may be a misspelled `twice`."""
 
 # The spelling that phrases are written in, then the others. `a_b` stands for the words a and b.
 _SPELLINGS = """
@@ -151,9 +151,10 @@ _SPELLINGS = """
     sub:
     take: takes taking took give gives inject injects use uses using sig chew dissolve place
     take: instill insert mix drink apply directions instructions administer infuse
-    change: titrated upped increase increased increasing decrease decreased decreasing reduce reduced reducing
+    change: increase increased increasing decrease decreased decreasing reduce reduced reducing
     change: raise raised lower lowered changed changing adjust adjusted uptitrate uptitrated
-    change: titrated upped incr decr inc bump bumped cut dropped down escalate escalated switch switched ↑ ↓
+    change: titrated upped incr decr inc bump bumped
+    change: cut dropped down escalate escalated switch switched ↑ ↓
     then: followed thereafter subsequently later
     varies: taper tapered tapering tapers titrate titrating titration wean weaning sliding ssi
     varies: alternating alternates alternately except excluding skip skips skipping
@@ -229,11 +230,8 @@ def _with_deletions(word: str) -> set[str]:
 
 
 _SPELLED = _read_spellings()
-_NEAR_MISSES = {
-    miss
-    for word in "twice thrice three four half every other times needed weekly taper".split()
-    for miss in _with_deletions(word)
-} | {"tow", "bdi", "tdi", "pnr"}
+_DECISIVE = "twice thrice three four half every other times needed weekly taper"
+_NEAR_MISSES = {"tow", "bdi", "tdi", "pnr"}.union(*map(_with_deletions, _DECISIVE.split()))
 _GO_ON = {"daily", "prn", "oral", "every", "twice", "bid", "tid", "qid", "hour", "day", "tablet"}
 _ABBREVIATED = {
     *("mg", "mcg", "g", "ml", "meq", "units", "tablet", "capsule", "tsp", "tbsp", "every"),
