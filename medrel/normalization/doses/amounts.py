@@ -1,6 +1,7 @@
 """How much is taken at a time, from a prescription's strengths, counts and volumes."""
 
 import math
+import re
 from typing import NamedTuple
 
 from medrel.normalization.doses.phrases import AMOUNTS, Phrase
@@ -42,6 +43,9 @@ def read_amount(phrases: list[Phrase], strength: list[Phrase] | None = None) -> 
     """
     if any(p.kind == "dilution" and "ml" in p.text and p.numbers == [5] for p in phrases):
         return None  # `250 mg in 5 mL` is a syrup's strength.
+    kinds = " ".join(p.kind for p in phrases if p.kind in ("mass", "and", "or", "with"))
+    if re.search("mass (?:and|or|with) mass", kinds):
+        return None
     try:
         amounts = _amounts(phrases)
         if strength and all(amount.phrase.kind in ("count", "volume") for amount in amounts):

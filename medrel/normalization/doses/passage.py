@@ -178,6 +178,8 @@ def _without_supply(phrases: list[Phrase]) -> list[Phrase]:
             if phrase.words[0].end - phrase.start > 1 and _kind_at(phrases, place - 1) == "count":
                 supply |= {place - 1, place}
             elif _kind_at(phrases, number) in ("count", "volume"):
+                if phrases[number].numbers[0] in (2, 3) and phrase.end - phrase.start == 1:
+                    continue  # `#2` may be the number taken.
                 supply.update(range(place, number + 1 + (_kind_at(phrases, number + 1) == "form")))
     return [phrase for place, phrase in enumerate(phrases) if place not in supply]
 
@@ -223,9 +225,9 @@ def _goes_on(sentence: list[Phrase]) -> bool:
             return True
         if kind == "weekdays" and (place < 2 or len(phrase.words) > 2 or "every" in phrase.text):
             return True
-        if kind == "stray" and (place == 0 or phrase.text in ("every ", "days ", "twice ")):
+        if kind == "stray" and (place == 0 or phrase.text in ("every ", "days ", "twice ", "kg ")):
             return True
-        if kind in ("if", "off") and place == 0:
+        if (kind in ("if", "off") and place == 0) or (previous == "each" and place < 3):
             return True
         if kind == "off" and previous in ("length", "count", "duration", "stray"):
             return True

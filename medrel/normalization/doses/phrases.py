@@ -46,6 +46,10 @@ _PATTERNS = {
     "mass": f"# {_MASS}(?:-|to|or) # {_MASS}|{_RANGE}(?:- |a |_ (?=units))?{_MASS}",
     "volume": f"# {_VOLUME}(?:-|to|or) # {_VOLUME}|{_RANGE}{_VOLUME}",
     # Timings.
+    "varies": (
+        "or as directed |of (?:the|each|every|a) (?:week|month) (?!of)|may repeat |during the day "
+        f"|(?:(?:in|at) (?:the )?)?{_TIME_OF_DAY}(?:before|of) (?:the |_ )?surgery "
+    ),
     "aside": (
         f"{_RANGE}(?:min|hour) (?:before|after) (?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
         f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
@@ -87,7 +91,6 @@ _PATTERNS = {
     # The rest.
     "length": f"{_RANGE}(?:- )?{_TIME}",
     "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
-    "varies": "or as directed |of (?:the|each|every|a) (?:week|month) (?!of)",
     "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
     "route": (
         f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) )|sub (?:- )?every (?!#)|g - enteral "

@@ -18,7 +18,8 @@ from medrel.normalization.doses.schedules import (
 from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
 
 _UNSETTLING = {"varies", "then", "limit", "->", "from", "off", "not", "if", "more"}
-_UNSETTLING |= {DRUG, "length"}
+_UNSETTLING |= {DRUG, "length", "supply"}
+_MOST_DOSES = 8  # in a day
 _ROUTE_WORDS = {
     **{"skin": "subcutaneous", "every": "subcutaneous", "tongue": "sublingual"},
     **{"nostril": "nasal"},
@@ -204,7 +205,7 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
         if kind in ("stray", "than", SUSPECT) or (kind in _UNSETTLING and place >= facts[0]):
             return False
         # Another subject, or another drug that the model missed; or `in each ear`.
-        if kind in (UNKNOWN, "route") and place > facts[0]:
+        if kind in (UNKNOWN, "route", "form") and place > facts[0]:
             opens = kind == UNKNOWN and kinds[place - 1] in (",", "and", END)
             if opens or kinds[place - 1] in ("each", "both"):
                 return False
@@ -213,6 +214,8 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
         if after_count and phrases[place].text in ("weekly ", "monthly "):
             return False
     ending = kinds[facts[-1] + 1 :]
+    if "each" in ending and kinds[facts[-1]] in TIMINGS:
+        return False
     return not {"stray", "then"} & set(ending) and (as_needed or ending[:1] != ["if"])
 
 
@@ -221,7 +224,7 @@ def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: 
     doses = [phrase.numbers[0] for phrase in phrases if phrase.kind == "doses"]
     if _has(phrases, {"single"}) or any(n < max(2, doses_a_day(schedule)[1]) for n in doses):
         return True
-    if schedule.period_unit == "min":  # repeated until it works
+    if doses_a_day(schedule)[1] > _MOST_DOSES:  # repeated only until it works
         return True
     return duration is not None and duration.value * DAYS[duration.unit] < 1
 

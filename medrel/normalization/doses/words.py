@@ -127,7 +127,12 @@ _SPELLINGS = """
     directed:
     than: > < ≥ ≤
     check: checks weights labs fingersticks
-    varies: scale carb carbs
+    varies: scale carb carbs awake
+    may:
+    repeat:
+    during:
+    surgery: procedure operation colonoscopy
+    suspect: quarters thirds halves tt ttt
     suspect: semi bi tri several couple few some most side sides bilateral bilaterally
     oral: po orally mouth swallow
     enteral: peg ng ngt og ogt gt tube gastrostomy nasogastric enterally
