@@ -16,7 +16,7 @@ from medrel.schema import MADE
 from medrel.scoring import score_documents
 from medrel.scoring.significance import compare
 from medrel.text.tokens import tokenize_notes
-from medrel.training.evaluation import score_notes
+from medrel.scoring.metric_inputs import to_metric_row
 from medrel.training.starting_point import SMALL_ENCODER
 from metrics import load_metric
 
@@ -54,7 +54,8 @@ def _column(folder: Path, size: int) -> Column:
         ).download_and_prepare(),
     )
     measure("score_documents", lambda: score_documents(notes, notes))
-    measure("The relation_f1 module", lambda: score_notes(metric, None, notes, notes))
+    rows = [to_metric_row(note) for note in notes]
+    measure("The relation_f1 module", lambda: metric.compute(predictions=rows, references=rows))
     measure("compare", lambda: compare(notes, notes, notes))
     measure("Each note's page, for Jupyter", lambda: sum(len(n._repr_html_()) for n in notes))
     files = {source.name: source}

@@ -9,7 +9,7 @@ from typing import Any
 from data_builders.invented import invented_notes
 from medrel.document import Document, Entity, Relation
 from medrel.formats import read_documents
-from medrel.formats.jsonl import from_record
+from medrel.formats.records import from_record
 
 _LONGEST_PHEE_MENTION = 4
 """In words. PHEE's longer spans are clauses, where the starter takes the shortest phrase."""
