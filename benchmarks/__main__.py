@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import accuracy, commands, models, python_api, speed, starter
+from benchmarks import accuracy, commands, further, models, python_api, speed, starter
 from benchmarks.runs import Runs
 from medrel.errors import exit_on_error
 from medrel.files import private_folder
@@ -13,6 +13,7 @@ PARTS = {
     "starter-speed": starter.speed,
     "starter-memory": starter.memory,
     "starter-outputs": starter.outputs,
+    "further": further.further_training,
     "systems": accuracy.systems,
     "distance": accuracy.by_distance,
     "calibration": accuracy.calibration,

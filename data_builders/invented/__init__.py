@@ -1,4 +1,8 @@
-"""Invented, model-labelled notes. The starter model learned from `train`, and never saw `test`."""
+"""Invented, model-labelled notes.
+
+The starter model learned from `train`. It never saw `test`, in the style of a modern health record,
+or `hospice`, in one service's own shorthand.
+"""
 
 from pathlib import Path
 
