@@ -16,6 +16,7 @@ TOKENS_AT_ONCE = 32_768
 """How much a model gathers, across notes, for one call of its encoder."""
 
 
+
 @dataclass(frozen=True)
 class Sequences:
     """Sequences laid end to end, without the encoder's two special tokens.
@@ -50,8 +51,10 @@ def _packed_attention(
     attend = AttentionInterface()["sdpa"]
     if packed_widths is None:
         return cast(tuple[Tensor, Any], attend(module, *tensors, **options))
-    parts = zip(*(states.split(packed_widths, dim=2) for states in tensors[:3]), strict=True)
-    return torch.cat([attend(module, *part, None, **options)[0] for part in parts], dim=1), None
+    parts = zip(*(s.float().split(packed_widths, dim=2) for s in tensors[:3]), strict=True)
+    with torch.autocast("cpu", enabled=False):  # Its bfloat16 kernel is the slower one.
+        attended = [attend(module, *part, None, **options)[0] for part in parts]
+    return torch.cat(attended, dim=1), None
 
 
 _PACKED_ATTENTION = "medrel_packed"
