@@ -17,6 +17,7 @@ from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
 from medrel.training.further import with_replay
 from medrel.training.run import Run
+from medrel.training.stages import execute
 from metrics import load_metric
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -46,6 +47,8 @@ PAPER_RATE_DECAY = 0.99
 
 @dataclass
 class EntityArguments(RunArguments):
+    """This script's flags, beside Trainer's."""
+
     architecture: str | None = flag(
         "transformer (default) or bilstm-crf (UArizona's).", choices=list(DEFAULTS)
     )
@@ -68,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         run = Run(architecture, arguments, given, defaults, corpus, load_metric)
 
         if trained is not None and not run.args.do_train:
-            run.execute(trained, None)
+            execute(run, trained, None)
         elif not any(document.entities for document in run.training_notes):
             raise MedrelError("the training notes have no entities to learn from")
         elif architecture == "bilstm-crf":
@@ -80,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                 examples = with_replay(
                     run, tagger, trained, examples, tagger.examples, invented_notes
                 )
-            run.execute(tagger, examples, start=trained)
+            execute(run, tagger, examples, start=trained)
 
 
 def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:
@@ -92,7 +95,8 @@ def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:
     notes = run.training_notes
     model = BilstmCrf.for_notes(notes, vectors, arguments.affix_threshold, **description)
     stops_early = run.args.load_best_model_at_end
-    run.execute(
+    execute(
+        run,
         model,
         model.examples(run.corpus.notes["train"]),
         callbacks=[EarlyStoppingCallback(arguments.patience)] if stops_early else [],

@@ -23,6 +23,7 @@ from medrel.training.flags import RunArguments, flag, parse_flags
 from medrel.training.folders import holds_model
 from medrel.training.further import with_replay
 from medrel.training.run import Run
+from medrel.training.stages import execute
 from medrel.training.starting_point import model_to_train, split_seed, trained_model
 from medrel.training.svm_fitting import fit_svm
 from metrics import load_metric
@@ -69,6 +70,8 @@ SAMPLE_DEFAULTS: dict[str, dict[str, Any]] = {
 
 @dataclass
 class RelationArguments(RunArguments):
+    """This script's flags, beside Trainer's."""
+
     architecture: str | None = flag(
         "joint (recommended: mentions, attributes and relations), shared, pair (the paper's; "
         "default) or svm (UArizona's).",
@@ -110,7 +113,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                 "mentions and attributes without them."
             )
         elif architecture == "svm":
-            run.execute(fit_svm(run.training_notes, **run.description()), None)
+            execute(run, fit_svm(run.training_notes, **run.description()), None)
         else:
             train_encoder_model(architecture, arguments, run, corpus, trained)
 
@@ -137,7 +140,7 @@ def evaluate(model: NoteModel, arguments: RelationArguments, run: Run, corpus: C
         model.config.calibration = UNCALIBRATED
         model.calibrate(corpus.notes["validation"])
         run.results["calibration"] = model.config.calibration
-    run.execute(model, None)
+    execute(run, model, None)
 
 
 def train_encoder_model(
@@ -170,7 +173,7 @@ def train_encoder_model(
 
     if isinstance(trained, EncoderModel):
         examples = with_replay(run, model, trained, examples, replayed, invented_notes)
-    run.execute(model, examples, start=trained)
+    execute(run, model, examples, start=trained)
 
 
 def max_lengths(model: EncoderModel, corpus: Corpus, asked: int | None) -> dict[str, int]:

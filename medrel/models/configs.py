@@ -12,6 +12,8 @@ Task = Literal["entities", "relations"]
 
 
 class MedrelConfig(PreTrainedConfig):
+    """What every medrel model stores."""
+
     task: ClassVar[Task]
     implementation: ClassVar[str]
     """The module that defines and registers the model."""
@@ -29,6 +31,8 @@ class MedrelConfig(PreTrainedConfig):
 
 
 class EncoderConfig(MedrelConfig):
+    """What every model on a pretrained encoder stores."""
+
     transformer: dict[str, Any] | None = None
     """The encoder's own config."""
     special_ids: list[int] | None = None
@@ -40,6 +44,8 @@ class EncoderConfig(MedrelConfig):
 
 
 class RelationConfig(EncoderConfig):
+    """What the pair model and the shared model store."""
+
     task = "relations"
 
     reach: dict[str, int] | None = None
@@ -83,6 +89,8 @@ class JointConfig(EncoderConfig):
 
 
 class SvmConfig(MedrelConfig):
+    """The sizes of an SVM model's vocabulary and classifiers."""
+
     model_type = "medrel-svm"
     task = "relations"
     implementation = "medrel.models.baselines.svm"
@@ -105,6 +113,8 @@ class TaggerConfig(EncoderConfig):
 
 
 class BilstmCrfConfig(MedrelConfig):
+    """The sizes of a BiLSTM-CRF's vocabularies and layers."""
+
     model_type = "medrel-bilstm-crf"
     task = "entities"
     implementation = "medrel.models.baselines.bilstm_crf"

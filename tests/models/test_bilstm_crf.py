@@ -9,8 +9,7 @@ from notes import mentions, note
 import run_ner
 from data_builders.sample import load_sample
 from medrel import Document, MedrelError
-from medrel.models.baselines.bilstm import BiLstm
-from medrel.models.baselines.bilstm_crf import BilstmCrf
+from medrel.models.baselines.bilstm_crf import BiLstm, BilstmCrf
 from medrel.models.baselines.crf import Crf
 from medrel.models.baselines.word_vectors import read_word_vectors
 from medrel.models.loading import load_model

@@ -13,11 +13,12 @@ from data_builders.sample import load_sample
 from medrel import Document
 from medrel.formats import write_documents
 from medrel.inference.candidates import pair_lengths
+from medrel.inference.relations import choose_relations
 from medrel.models.calibration import fit_calibration
 from medrel.models.loading import load_model
 from medrel.models.relation_head import range_max
 from medrel.models.shared.blocks import blocks_of, collate_blocks
-from medrel.models.shared.model import SharedModel, choose_relations
+from medrel.models.shared.model import SharedModel
 from medrel.models.shared.tagged_note import TaggedNote
 from medrel.text.tokens import tokenize_notes
 

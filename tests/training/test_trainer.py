@@ -114,7 +114,7 @@ def test_a_cpu_run_keeps_the_encoders_attention_dropout_for_later_runs(run):
 def test_a_cpu_trains_in_bfloat16_only_if_that_measures_faster(
     run, steps, monkeypatch, bfloat16_seconds
 ):
-    monkeypatch.setattr("medrel.training.run._STEPS_WORTH_TIMING", 2)
+    monkeypatch.setattr("medrel.training.stages._STEPS_WORTH_TIMING", 2)
     flags = "--max_steps 2 --do_train --eval_strategy no --save_steps 1"
     monkeypatch.setattr(cpu, "has_bfloat16", lambda: False)
     run(f"{flags} --output_dir plain")

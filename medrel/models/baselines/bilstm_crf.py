@@ -14,7 +14,6 @@ from medrel.document import Document
 from medrel.inference.batching import batches_within
 from medrel.inference.mentions import Run, gold_runs, with_mentions
 from medrel.models.base import NoteModel
-from medrel.models.baselines.bilstm import BiLstm
 from medrel.models.baselines.bio import Sentence, runs_of, tagged_sentences
 from medrel.models.baselines.crf import Crf
 from medrel.models.baselines.vocabulary import Vocabulary, common_words
@@ -34,7 +33,30 @@ _FORMS: dict[str, Callable[[str], str]] = {
 }
 
 
+class BiLstm(nn.Module):
+    """Two LSTMs over padded rows. Packed sequences would miss the CPU's fused kernel."""
+
+    def __init__(self, inputs: int, size: int):
+        super().__init__()
+        self.ahead = nn.LSTM(inputs, size, batch_first=True)
+        self.back = nn.LSTM(inputs, size, batch_first=True)
+
+    def forward(self, rows: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Each direction's [rows, steps, size] states, from [rows, steps, inputs]."""
+        count, width, _ = rows.shape
+        steps = torch.arange(width, device=rows.device)
+        row_starts = width * torch.arange(count, device=rows.device)[:, None]
+        mirror = row_starts + (lengths[:, None] - 1 - steps) % width
+
+        def mirrored(tensor: Tensor) -> Tensor:
+            return nn.functional.embedding(mirror, tensor.flatten(0, 1))
+
+        return self.ahead(rows)[0], mirrored(self.back(mirrored(rows))[0])
+
+
 class BilstmCrf(NoteModel):
+    """Finds mentions, sentence by sentence, with one BIO tag for each word."""
+
     config_class = BilstmCrfConfig
     why_impossible = "discontinuous, overlapped by a longer mention, or cut inside a word"
 
@@ -103,7 +125,10 @@ class BilstmCrf(NoteModel):
     def _emissions(
         self, places: Tensor, lengths: Tensor, character: Tensor, spelled: Tensor, **forms: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Each distinct word of the batch is described once; `places` says where it stands."""
+        """[sentences, words, tags] scores, and which words are no padding.
+
+        Each distinct word of the batch is described once; `places` says where it stands.
+        """
         # CPUs without bfloat16 instructions have no LSTM kernel for it.
         with torch.autocast(places.device.type, enabled=False):
             found = {name: self.tables[name](numbers) for name, numbers in forms.items()}

@@ -18,6 +18,8 @@ _LONGEST_SENTENCE = 120
 
 @dataclass(frozen=True)
 class Sentence:
+    """A sentence's words and their tags."""
+
     words: list[str]
     tags: Indices
     """0 is O; the entity type numbered `t` begins with `2t + 1` and goes on with `2t + 2`."""

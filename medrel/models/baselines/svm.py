@@ -26,6 +26,8 @@ _ROWS_AT_ONCE = 1024
 
 
 class Classifier(nn.Module):
+    """One relation type's RBF SVM, with its support vectors as a sparse matrix."""
+
     values: Tensor
     columns: Tensor
     row_starts: Tensor
@@ -56,6 +58,8 @@ class Classifier(nn.Module):
 
 
 class SvmModel(NoteModel):
+    """Links given mentions, with a `Classifier` for each relation type."""
+
     config_class = SvmConfig
     why_impossible = "beyond the three nearest partners or 1,000 characters, or outside the schema"
 

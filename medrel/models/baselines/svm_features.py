@@ -20,7 +20,7 @@ CONTEXT_WORDS = 10
 
 @dataclass(frozen=True)
 class NearbyPairs:
-    """Each candidate is allowed one relation type, so a pair may occur once for each."""
+    """A note's candidates for the SVMs. A pair occurs once for each type that it may have."""
 
     document: Document
     candidates: Candidates

@@ -24,6 +24,8 @@ _MOST_PAIRS = 32_768
 
 @dataclass(frozen=True)
 class Block:
+    """Some of a note's candidates, and the tagged text that they need."""
+
     note: TaggedNote
     candidates: Candidates
     rows: Indices
@@ -63,7 +65,7 @@ class Block:
 
 
 def blocks_of(note: TaggedNote, candidates: Candidates, size: int) -> Iterator[Block]:
-    """Each candidate is in one block, whose heads start within about `size` positions."""
+    """Divide the candidates into blocks, each with heads within about `size` positions."""
     if not len(candidates):
         return
     order = np.argsort(note.starts[candidates.heads], kind="stable")
