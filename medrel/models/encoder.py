@@ -91,8 +91,9 @@ class TextEncoder(nn.Module):
 
         `added` is [tokens, embedding], a further term of the tokens' input vectors.
         """
-        if self.training and self._can_pack and ids.device.type == "cpu":
-            return self._read_packed(ids, features, lengths, added)
+        if self._packs(ids):
+            hidden, inside, _ = self._read_packed(ids, features, lengths, added)
+            return hidden.index_select(0, inside).float()
         vectors, positions = [], []
         for _, hidden, inside, places in self._read(ids, features, lengths, added):
             vectors.append(hidden[inside])
@@ -101,6 +102,9 @@ class TextEncoder(nn.Module):
 
     def sequence_vectors(self, ids: Tensor, features: Tensor, lengths: Tensor) -> Tensor:
         """[sequences, hidden]: the vector of each sequence's first special token."""
+        if self._packs(ids):
+            hidden, _, firsts = self._read_packed(ids, features, lengths, None)
+            return hidden.index_select(0, firsts).float()
         groups = [
             (rows, hidden[:, 0].clone()) for rows, hidden, *_ in self._read(ids, features, lengths)
         ]
@@ -132,11 +136,17 @@ class TextEncoder(nn.Module):
         result: Tensor = embedded
         return result
 
+    def _packs(self, ids: Tensor) -> bool:
+        return self.training and self._can_pack and ids.device.type == "cpu"
+
     def _read_packed(
         self, ids: Tensor, features: Tensor, lengths: Tensor, added: Tensor | None
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Encode the sequences as one row, in which each attends only to itself. A CPU's training
-        step then has no padding, and few large products in place of many small ones."""
+        step then has no padding, and few large products in place of many small ones.
+
+        Returns the row's vectors, and the places in it of the tokens and of each sequence's start.
+        """
         widths = lengths + 2
         steps = torch.cat([torch.arange(width) for width in widths.tolist()])
         inside = (steps > 0) & (steps <= lengths.repeat_interleave(widths))
@@ -147,7 +157,7 @@ class TextEncoder(nn.Module):
             token_type_ids=torch.zeros_like(steps)[None],
             packed_widths=widths.tolist(),
         )[0]
-        return hidden[0].index_select(0, inside.nonzero()[:, 0]).float()
+        return hidden[0], inside.nonzero()[:, 0], widths.cumsum(0) - widths
 
     def _read(
         self, ids: Tensor, features: Tensor, lengths: Tensor, added: Tensor | None = None
