@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from medrel.extraction.destination import Destination
     from medrel.extraction.models import Models
     from medrel.inputs.notes import Source
-    from medrel.outputs.writers import Output
+    from medrel.outputs.output import Output
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from medrel.outputs.writers import DATE_ORDERS, OUTPUT_FORMATS, PER, Output, format_of
+from medrel.outputs.options import DATE_ORDERS, PER
+from medrel.outputs.output import Output
+from medrel.outputs.writers import OUTPUT_FORMATS, format_of
 
 
 def add_output_flags(parser: ArgumentParser, needs_out: bool) -> None:

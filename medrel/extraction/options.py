@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from medrel.files import StrPath
 from medrel.inputs.columns import ReadOptions
-from medrel.outputs.writers import Output
+from medrel.outputs.output import Output
 
 
 class ReadKeywords(TypedDict, total=False):

@@ -14,7 +14,7 @@ from medrel.extraction.fit import check_mentions
 from medrel.inputs.columns import ReadOptions
 from medrel.inputs.notes import Item, Source, printable
 from medrel.inputs.sources import STDIN, open_source
-from medrel.outputs.writers import Output
+from medrel.outputs.output import Output
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)

@@ -23,7 +23,7 @@ from medrel.cli import main
 from medrel.extraction import Extractor
 from medrel.extraction.journal import Journal
 from medrel.formats import read_documents
-from medrel.outputs.writers import Output
+from medrel.outputs.output import Output
 
 FORMATS = ("csv", "parquet", "jsonl", "bioc", "brat", "made", "html")
 MODELS = {"entity": "tagger", "relation": "linker"}

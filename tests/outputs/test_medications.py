@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from medrel import Document, Entity, MedrelError, Relation
 from medrel.outputs.medications import DRUG_COLUMNS, MedicationTable, schema_of
+from medrel.outputs.output import Output
 from medrel.outputs.table_files import as_inert_text
-from medrel.outputs.writers import Output
 from medrel.schema import MADE, N2C2, Schema
 
 

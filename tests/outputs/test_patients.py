@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medrel.outputs.dates import read_date
+from medrel.outputs.output import Output
 from medrel.outputs.quoting import MAX_SENTENCE
-from medrel.outputs.writers import Output
 from medrel.schema import CLINICAL
 
 pytestmark = pytest.mark.usefixtures("own_folder")

@@ -9,8 +9,8 @@ import pytest
 from medrel import Document, Entity, Relation
 from medrel.cli import main
 from medrel.formats import write_documents
+from medrel.outputs.output import Output
 from medrel.outputs.review import index, inline_html
-from medrel.outputs.writers import Output
 from medrel.schema import CLINICAL, MADE, N2C2, RelationType, Schema
 
 MARKUP = "</div></script><script>document.title = 'ran'</script><img src=x>{{ 7 * 7 }}"

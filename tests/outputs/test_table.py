@@ -17,7 +17,7 @@ from clinic import EVERY_KIND, athena, convert, note, pick, table
 from rich.console import Console
 
 from medrel.cli import main
-from medrel.outputs.writers import Output
+from medrel.outputs.output import Output
 from medrel.schema import CLINICAL
 
 pytestmark = pytest.mark.usefixtures("own_folder")
@@ -169,7 +169,7 @@ def test_an_output_can_be_sent_to_another_process():
 
 def test_csv_needs_no_heavy_library():
     code = (
-        "import sys, medrel.outputs.writers as w, medrel.schema as s\n"
+        "import sys, medrel.outputs.output as w, medrel.schema as s\n"
         "heavy = lambda: {'numpy', 'pyarrow', 'pandas', 'torch', 'jinja2'} & set(sys.modules)\n"
         "print(heavy()); w.Output('csv', s.CLINICAL).write([], 't.csv'); print(heavy())"
     )

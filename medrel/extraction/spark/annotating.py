@@ -33,7 +33,7 @@ from medrel.formats.records import arrow_schema, from_record, to_row
 from medrel.inputs.columns import Columns, choose_columns
 from medrel.inputs.notes import NO_ENTITIES, BadNote, Item, printable
 from medrel.outputs.medications import ID_COLUMN
-from medrel.outputs.writers import Output
+from medrel.outputs.output import Output
 
 logger = logging.getLogger(__name__)
 

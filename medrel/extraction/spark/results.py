@@ -26,7 +26,8 @@ from medrel.extraction.spark.columns import (
 from medrel.files import StrPath
 from medrel.formats.records import from_record
 from medrel.outputs.medications import ID_COLUMN
-from medrel.outputs.writers import Output, format_of
+from medrel.outputs.output import Output
+from medrel.outputs.writers import format_of
 from medrel.schema import Schema
 
 logger = logging.getLogger(__name__)
