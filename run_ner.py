@@ -10,8 +10,10 @@ from transformers import EarlyStoppingCallback
 from data_builders import load_corpus
 from data_builders.invented import invented_notes
 from medrel.errors import MedrelError, exit_on_error
+from medrel.models.base import NoteModel
 from medrel.models.baselines.bilstm_crf import BilstmCrf
 from medrel.models.baselines.word_vectors import read_word_vectors
+from medrel.models.encoder_model import EncoderModel
 from medrel.models.tagger import Tagger
 from medrel.training import starting_point
 from medrel.training.flags import RunArguments, flag, parse_flags
@@ -20,6 +22,7 @@ from medrel.training.run import Run
 from medrel.training.stages import execute
 from metrics import load_metric
 
+ENCODER_MODELS: dict[str, type[EncoderModel]] = {"transformer": Tagger}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "transformer": {
         "per_device_train_batch_size": 2,
@@ -66,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             raise MedrelError("--word_vectors is for --architecture bilstm-crf")
         seed = starting_point.split_seed(given, trained)
         corpus = load_corpus(arguments.dataset, arguments.data_dir, seed, arguments.hub_dir)
-        for_sample = SAMPLE_DEFAULTS[architecture] if corpus.is_sample else {}
+        for_sample = SAMPLE_DEFAULTS.get(architecture, {}) if corpus.is_sample else {}
         defaults = DEFAULTS[architecture] | for_sample
         run = Run(architecture, arguments, given, defaults, corpus, load_metric)
 
@@ -77,13 +80,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif architecture == "bilstm-crf":
             train_bilstm_crf(arguments, run)
         else:
-            tagger = starting_point.model_to_train(Tagger, run, trained)
-            examples = tagger.examples(corpus.notes["train"])
-            if isinstance(trained, Tagger):
-                examples = with_replay(
-                    run, tagger, trained, examples, tagger.examples, invented_notes
-                )
-            execute(run, tagger, examples, start=trained)
+            train_encoder_model(architecture, run, trained)
+
+
+def train_encoder_model(architecture: str, run: Run, trained: NoteModel | None) -> None:
+    model: Any = starting_point.model_to_train(ENCODER_MODELS[architecture], run, trained)
+    examples = model.examples(run.corpus.notes["train"])
+    if isinstance(trained, EncoderModel):
+        examples = with_replay(run, model, trained, examples, model.examples, invented_notes)
+    execute(run, model, examples, start=trained)
 
 
 def train_bilstm_crf(arguments: EntityArguments, run: Run) -> None:

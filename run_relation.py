@@ -33,7 +33,6 @@ ENCODER_MODELS: dict[str, type[RelationModel | JointModel]] = {
     "shared": SharedModel,
     "joint": JointModel,
 }
-DEFAULT_SAMPLERS = {"pair": "edge", "shared": "all", "joint": "all"}
 LONGEST_INFERRED = 2048
 """The most that an inferred maximum length may be, for models that have no limit of their own."""
 JOINT_SLACK = 32
@@ -150,7 +149,7 @@ def train_encoder_model(
     corpus: Corpus,
     trained: NoteModel | None,
 ) -> None:
-    sampler = arguments.sampler or DEFAULT_SAMPLERS[architecture]
+    sampler = arguments.sampler or ("edge" if architecture == "pair" else "all")
     model: Any = model_to_train(ENCODER_MODELS[architecture], run, trained, sampler=sampler)
     if arguments.calibrate:
         model.config.calibration = model.config.calibration or UNCALIBRATED

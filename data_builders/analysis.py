@@ -18,6 +18,8 @@ _PLOT_WIDTH = 60
 
 
 class Table(NamedTuple):
+    """A table of a dataset's card, with every cell as text."""
+
     caption: str
     headings: list[str]
     rows: list[list[str]]

@@ -4,5 +4,7 @@ from data_builders.base import CorpusBuilder
 
 
 class BiocBuilder(CorpusBuilder):
+    """Builds a dataset from a folder of BioC files."""
+
     NAME = "bioc"
     FORMAT = "bioc"

@@ -4,5 +4,7 @@ from data_builders.base import CorpusBuilder
 
 
 class BratBuilder(CorpusBuilder):
+    """Builds a dataset from a folder of brat files."""
+
     NAME = "brat"
     FORMAT = "brat"

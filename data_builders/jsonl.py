@@ -4,5 +4,7 @@ from data_builders.base import CorpusBuilder
 
 
 class JsonlBuilder(CorpusBuilder):
+    """Builds a dataset from one JSONL file, or a folder of them."""
+
     NAME = "jsonl"
     FORMAT = "jsonl"

@@ -20,6 +20,8 @@ _SHIPMENT = Shipment(
 
 
 class MadeBuilder(CorpusBuilder):
+    """Builds MADE from the files that its organisers ship, or else from the bundled sample."""
+
     NAME = "made"
     FORMAT = "made"
     SCHEMA = MADE

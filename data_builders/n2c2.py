@@ -20,6 +20,8 @@ _SHIPMENT = Shipment(
 
 
 class N2c2Builder(CorpusBuilder):
+    """Builds n2c2 from the files that its organisers ship, or else from the bundled sample."""
+
     NAME = "n2c2"
     FORMAT = "brat"
     VALIDATION_SHARE = 0.2

@@ -40,6 +40,8 @@ _DEEPEST_ARCHIVE = 3
 
 
 class Location(NamedTuple):
+    """A file or folder of a corpus, which may have been unpacked from an archive."""
+
     on_disk: Path
     inner: PurePath
     """Its path within the source, through any archives."""

@@ -17,6 +17,8 @@ _PARTS = {"train": ("train", "validation"), "test": ("test",)}
 
 
 class Figure(NamedTuple):
+    """A plot of the pair lengths in a `group` of relation types, saved as `file`."""
+
     group: str
     title: str
     file: str
@@ -30,6 +32,8 @@ FIGURES = (
 
 @dataclass(frozen=True)
 class PartCounts:
+    """The numbers of notes, relations and pairs in one part of a corpus."""
+
     notes: int
     relations: int
     """The distinct gold relations. The positives are those in the schema and not too long."""
@@ -39,6 +43,8 @@ class PartCounts:
 
 @dataclass(frozen=True)
 class Statistics:
+    """The counts and lengths that a dataset's card reports."""
+
     counts: dict[str, PartCounts]
     """For "train", which includes validation as the paper's does, and "test"."""
     lengths: dict[Figure, dict[str, Indices]]

@@ -21,6 +21,7 @@ class Entity:
     """Unique within its note."""
     type: str
     spans: tuple[Span, ...]
+    """The start and end of each fragment, in characters of the note."""
     score: float | None = None
     """The probability that a model gave it."""
     mismatched: bool = False
@@ -47,6 +48,7 @@ class Relation:
     head: str
     tail: str
     score: float | None = None
+    """The probability that a model gave it."""
     reversed: bool = False
     """Its file listed the arguments in the unusual order, which the official scorers go by."""
 
@@ -56,9 +58,12 @@ class Document:
     """A note. Its text stays out of `repr`, so that logging a document leaks nothing."""
 
     id: str
+    """Unique within its source."""
     text: str = field(repr=False)
     entities: tuple[Entity, ...] = ()
+    """Its mentions."""
     relations: tuple[Relation, ...] = ()
+    """The links between them."""
     meta: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     """Its patient, date and other kept columns, by column name, as JSON can hold them."""
 

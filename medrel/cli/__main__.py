@@ -1,3 +1,5 @@
+"""`python -m medrel.cli`."""
+
 import sys
 
 from medrel.cli import main

@@ -14,6 +14,7 @@ from medrel.files import (
     StrPath,
     check_folder_free,
     check_not_source,
+    merge_folder,
     private_folder,
     replace_folder,
 )
@@ -119,7 +120,6 @@ class Destination:
         if not self.format.is_folder:
             self.staged.replace(self.path)
         elif self.path.is_dir() and any(self.path.iterdir()):  # Hidden files, or `work`.
-            for child in list(self.staged.iterdir()):
-                child.rename(self.path / child.name)
+            merge_folder(self.staged, self.path)
         else:
             replace_folder(self.staged, self.path)

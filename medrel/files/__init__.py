@@ -11,7 +11,13 @@ from medrel.files.paths import (
 )
 from medrel.files.private import create_file, private_folder, scratch_folder
 from medrel.files.versions import check_format_version
-from medrel.files.writing import atomic_file, atomic_folder, check_folder_free, replace_folder
+from medrel.files.writing import (
+    atomic_file,
+    atomic_folder,
+    check_folder_free,
+    merge_folder,
+    replace_folder,
+)
 
 __all__ = [
     "StrPath",
@@ -22,6 +28,7 @@ __all__ = [
     "check_not_source",
     "create_file",
     "is_hidden",
+    "merge_folder",
     "note_id_of",
     "private_folder",
     "public_name",

@@ -55,7 +55,7 @@ def atomic_folder(
     with scratch_folder(path if in_place else path.resolve().parent) as staged:
         yield staged
         if in_place:
-            _merge(staged, path, last)
+            merge_folder(staged, path, last)
         else:
             if existing != "replace":  # Something may have been put there in the meantime.
                 check_folder_free(path)
@@ -90,10 +90,11 @@ def replace_folder(staged: Path, path: StrPath) -> None:
             raise
 
 
-def _merge(staged: Path, path: Path, last: Sequence[str] = ()) -> None:
+def merge_folder(staged: Path, path: Path, last: Sequence[str] = ()) -> None:
+    """Move the files of `staged` into the folder `path`, those named in `last` after the others."""
     places = {name: place for place, name in enumerate(last)}
     for child in sorted(staged.iterdir(), key=lambda child: places.get(child.name, -1)):
         if child.is_dir() and (path / child.name).is_dir():
-            _merge(child, path / child.name)
+            merge_folder(child, path / child.name)
         else:
             child.replace(path / child.name)

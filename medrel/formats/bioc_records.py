@@ -66,15 +66,21 @@ class _Annotated(_Part):
 
 
 class Sentence(_Annotated):
+    """A BioC sentence: its `text`, which starts at `offset` in the document."""
+
     offset: Offset
     text: Text | None = None
 
 
 class Passage(Sentence):
+    """A BioC passage, which holds text of its own or sentences."""
+
     sentences: list[Sentence] | None = None
 
 
 class BiocDocument(_Annotated):
+    """A BioC document, as XML and JSON both state it."""
+
     id: Id | None = None
     passages: list[Passage] | None = None
 

@@ -11,6 +11,8 @@ TEXTS, ANNOTATIONS = "corpus", "annotations"
 
 @dataclass(frozen=True)
 class NoteFiles:
+    """A note's `text` file and its `annotations` file. None stands for one that is missing."""
+
     text: Path | None
     annotations: Path | None
 

@@ -21,6 +21,8 @@ _QUOTES_TRACED = 20
 
 @dataclass(frozen=True)
 class Counting:
+    """One way in which a tool may have counted a note's offsets."""
+
     unit: str = "characters"
     line_break: int | None = None
     """What a line break counts for, where that is not its length in the note."""

@@ -19,6 +19,8 @@ OnBadNote = Callable[[str, str], object]
 
 @dataclass(frozen=True)
 class SourceFiles:
+    """The files of an annotated source, opened for a format's reader."""
+
     path: Path
     """As the user gave it."""
     root: Path

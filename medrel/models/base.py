@@ -27,6 +27,7 @@ class NoteModel(PreTrainedModel):
 
     accepts_loss_kwargs = False
     cleans_notes_itself: ClassVar[bool] = False
+    """Whether those two get the notes as they are, in place of their clean views."""
     why_impossible: ClassVar[str]
     """Which gold annotations `best_possible` lacks, for reports."""
 

@@ -15,6 +15,7 @@ class MedrelConfig(PreTrainedConfig):
     """What every medrel model stores."""
 
     task: ClassVar[Task]
+    """Which script trains it, and what its runs score."""
     implementation: ClassVar[str]
     """The module that defines and registers the model."""
 
@@ -57,11 +58,15 @@ class RelationConfig(EncoderConfig):
 
 
 class PairConfig(RelationConfig):
+    """What the pair model stores."""
+
     model_type = "medrel-pair"
     implementation = "medrel.models.baselines.pair"
 
 
 class SharedConfig(RelationConfig):
+    """What the shared model stores."""
+
     model_type = "medrel-shared"
     implementation = "medrel.models.shared.model"
 
@@ -100,6 +105,8 @@ class SvmConfig(MedrelConfig):
 
 
 class TaggerConfig(EncoderConfig):
+    """What the transformer tagger stores."""
+
     model_type = "medrel-transformer"
     task = "entities"
     implementation = "medrel.models.tagger"

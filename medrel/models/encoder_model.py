@@ -71,6 +71,7 @@ class EncoderModel(NoteModel):
         raise NotImplementedError
 
     def make_head(self) -> nn.Module:
+        """The new layers, which read the encoder's [tokens, hidden] vectors."""
         raise NotImplementedError
 
     def label_axes(self) -> LabelAxes:

@@ -67,9 +67,13 @@ class Medication:
 
     entity: Entity
     words: str
+    """Its clean text."""
     name: DrugName
+    """What those words name: ingredients and classes."""
     prescription: Prescription
+    """How it is taken, as far as the note settles that."""
     parts: Parts
+    """The mentions linked to it, by role."""
 
     @property
     def status(self) -> str | None:

@@ -28,6 +28,7 @@ class Column:
     name: str
     kind: Kind = "text"
     is_list: bool = False
+    """Whether a cell holds several values of that `kind`."""
 
 
 def joined(values: Iterable[str]) -> str | None:

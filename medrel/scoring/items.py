@@ -44,6 +44,8 @@ class Link(NamedTuple):
 
 
 class Items(NamedTuple):
+    """The `mentions` and `links` of one note, in the form that the rules compare."""
+
     mentions: tuple[Mention, ...] = ()
     links: tuple[Link, ...] = ()
 

@@ -14,11 +14,15 @@ THE_REST = "The rest"
 
 
 class PairCounts(NamedTuple):
+    """How many candidate pairs are relations (`positives`), and how many are not."""
+
     positives: int
     negatives: int
 
 
 class Lengths(NamedTuple):
+    """The mean, standard deviation, median and maximum of some pairs' lengths."""
+
     mean: float
     deviation: float
     median: float
@@ -26,6 +30,8 @@ class Lengths(NamedTuple):
 
 
 class Score(NamedTuple):
+    """A published result. Precision and recall are None where only F1 is given."""
+
     precision: float | None
     recall: float | None
     f1: float

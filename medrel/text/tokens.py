@@ -27,6 +27,8 @@ _CUTS = re.compile(rf"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)|(?<={_SYMBOL})|(?<=\
 
 @dataclass(frozen=True)
 class Tokens:
+    """A text's token ids, and where each token lies in it."""
+
     ids: Indices
     offsets: Indices
     """[tokens, 2]: the characters that each token covers."""
@@ -36,6 +38,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class TokenizedNote:
+    """A note's token ids, and where its mentions lie among them."""
+
     document: Document
     ids: Indices
     offsets: Indices

@@ -20,6 +20,8 @@ _NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Words:
+    """A text's words, and where each lies in it."""
+
     spellings: list[str]
     offsets: Indices
     """[words, 2]: the characters that each word covers."""

@@ -19,6 +19,8 @@ Returns:
 
 
 class EntityF1(evaluate.Metric):
+    """Scores predicted mentions and their attributes against gold ones."""
+
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
             description=__doc__,

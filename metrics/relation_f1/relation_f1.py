@@ -19,6 +19,8 @@ Returns:
 
 
 class RelationF1(evaluate.Metric):
+    """Scores predicted relations against gold ones."""
+
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
             description=__doc__,

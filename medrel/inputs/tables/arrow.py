@@ -76,6 +76,8 @@ class ArrowTable(Table):
 
 
 class ParquetTable(ArrowTable):
+    """The rows of a Parquet file."""
+
     def __init__(self, opener: Opener, name: str, options: ReadOptions) -> None:
         self._opener = opener
         with clear_errors(name), self._open() as file:

@@ -46,6 +46,8 @@ def first_lines(opener: Opener, options: ReadOptions, name: str) -> list[str]:
 
 
 class DelimitedTable(Table):
+    """The rows of a text file whose columns are separated or of fixed width."""
+
     def __init__(self, opener: Opener, name: str, options: ReadOptions) -> None:
         self._opener, self.name, self._options = opener, name, options
         lines = first_lines(opener, options, name)

@@ -13,6 +13,8 @@ _NAME = "the table"
 
 
 class FrameTable(ArrowTable):
+    """The rows of a table in memory."""
+
     def __init__(self, table: pa.Table, name: str, options: ReadOptions) -> None:
         super().__init__(table.schema, name, options)
         self._table = table

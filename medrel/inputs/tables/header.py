@@ -26,6 +26,8 @@ _PROSE = re.compile(r"[a-z]{2}[.!?](?:\s|$)|\d ?(?:mg|mcg|units?)\b")
 
 @dataclass(frozen=True)
 class Header:
+    """The line that names a text file's columns, and what it shows of their layout."""
+
     line: int
     """Counted from 1."""
     names: list[str]

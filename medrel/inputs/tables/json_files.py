@@ -29,6 +29,8 @@ _Object = tuple[str, dict[str, Any] | None, str | None]
 
 
 class JsonTable(Table):
+    """The objects of a JSON or JSONL file, as rows."""
+
     has_fixed_columns = False
 
     def __init__(self, opener: Opener, name: str, options: ReadOptions, entities: bool) -> None:

@@ -22,6 +22,8 @@ def partition_of(path: str) -> Partition:
 
 
 class Parts(Table):
+    """Several files read as one table, each with the values of its partition."""
+
     def __init__(self, parts: Sequence[tuple[Table, Partition]], name: str) -> None:
         self._parts, self.name = parts, name
         first = parts[0][0]

@@ -15,6 +15,8 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class Row(NamedTuple):
+    """One row of an export, with its `cells` by column name."""
+
     place: str
     """Where it is, such as `notes.csv, line 7`."""
     cells: Mapping[str, Any]
@@ -25,6 +27,8 @@ class Row(NamedTuple):
 
 
 class Table:
+    """An export of notes, read row by row. Each kind of file has a subclass."""
+
     name: str
     """What messages call it."""
     names: list[str]

@@ -4,9 +4,9 @@ import math
 import re
 from typing import NamedTuple
 
+from medrel.normalization.doses.lexicon import FILLER
 from medrel.normalization.doses.phrases import AMOUNTS, Phrase
 from medrel.normalization.doses.records import Quantity
-from medrel.normalization.doses.words import FILLER
 
 _UNITS = {
     **{"mg": (1, "mg"), "g": (1000, "mg"), "mcg": (1, "mcg"), "units": (1, "units")},

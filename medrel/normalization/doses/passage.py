@@ -7,8 +7,9 @@ next, are searched for anything that would change its meaning.
 
 from typing import NamedTuple
 
+from medrel.normalization.doses.lexicon import FILLER
 from medrel.normalization.doses.phrases import AMOUNTS, TIMINGS, Phrase, split_phrases
-from medrel.normalization.doses.words import DRUG, END, FILLER, SUSPECT, UNKNOWN
+from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
 
 FACTS = AMOUNTS | TIMINGS | {"prn", "route", "form", "duration", "doses", "single", "both_sides"}
 FACTS |= {"divided", "dilution", "old_amount", "total", "clock"}

@@ -5,209 +5,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from medrel.normalization import qualifiers
+from medrel.normalization.doses.lexicon import SPELLED
 from medrel.normalization.table import built_in
 
-NUMBER, END, FILLER, UNKNOWN = "#", ".", "_", "?"
+NUMBER, END, UNKNOWN = "#", ".", "?"
 DRUG, SUSPECT = "drug", "suspect"
 """Two kinds of unknown word: a drug's name, and what may be a misspelled `twice`."""
 
-# The spelling that phrases are written in, then the others. `a_b` stands for the words a and b.
-_SPELLINGS = """
-    mg: mgs milligram milligrams milligramme milligrammes mgm
-    mcg: mcgs ug µg μg microgram micrograms microg mcgm
-    g: gm gms gram grams gramme grammes
-    units: unit u iu
-    meq: meqs milliequivalent milliequivalents
-    mmol: mmols millimole millimoles
-    ml: mls cc ccs milliliter milliliters millilitre millilitres
-    l: liter liters litre litres
-    l_/_min: lpm
-    tsp: teaspoon teaspoons teaspoonful teaspoonfuls tsps
-    tbsp: tablespoon tablespoons tablespoonful tablespoonfuls tbsps
-    oz: ounce ounces
-    kg: kilo kilogram kilograms lb pound m m² sqm meter metre square
-    dl:
-    %: percent
-    tablet: tablets tab tabs pill pills caplet caplets
-    capsule: capsules cap caps softgel softgels gelcap gelcaps
-    puff: puffs inhalation inhalations actuation actuations actuat act
-    spray: sprays squirt squirts
-    drop: drops gtts
-    sachet: sachets packet packets
-    scoop: scoops capful capfuls
-    vial: vials ampule ampules ampoule ampoules nebule nebules
-    suppository: suppositories supp
-    lozenge: lozenges troche troches
-    gummy: gummies
-    film: films
-    patch: patches ring implant
-    cream: ointment gel lotion foam paste shampoo
-    inhaler: inhalers mdi hfa
-    liquid: solution suspension syrup elixir soln susp
-    min: mins minute minutes
-    hour: ° hours h hr hrs
-    day: d
-    days:
-    week: weeks wk wks
-    w:
-    month: months mo mos mth mths
-    year: years yr yrs
-    hourly: hrly
-    daily: qd od qday qdaily everyday dly
-    weekly: qw qwk qweek qweekly wkly
-    monthly: qmonth qmo qmonthly
-    yearly: annually
-    every: q
-    each: ea
-    every_hour: qh
-    every_other_day: qod eod qad
-    every_other_week: qow fortnightly
-    other: alternate alt second 2nd
-    third: 3rd
-    once:
-    twice:
-    thrice:
-    bid: bd bds
-    tid: tds
-    qid: qds
-    thrice_weekly: tiw
-    times: time
-    x: ×
-    x_day: xd
-    morning: mornings waking awakening rising
-    every_morning: qam mane om qmorning
-    am:
-    pm:
-    noon: midday lunchtime
-    afternoon: afternoons
-    evening: evenings teatime dinnertime suppertime
-    every_evening: qpm qevening
-    night: nights nighttime noc
-    nightly: nocte qn qnightly qnight
-    bedtime: hs bed sleep
-    at_bedtime: qhs qbedtime
-    breakfast:
-    lunch:
-    dinner: supper
-    meal:
-    meals: mealtimes mealtime
-    before_each_meal: ac qac
-    before_each_meal_and_at_bedtime: achs qachs
-    after_meals: pc
-    tid_before_meals: tidac
-    tid_with_meals: tidwm
-    bid_with_meals: bidwm
-    food: snack water juice milk
-    mon: monday
-    tue: tuesday tues
-    wed: wednesday weds
-    thu: thursday thur thurs
-    fri: friday
-    sat: saturday
-    sun: sunday
-    every_mon: mondays
-    every_tue: tuesdays
-    every_wed: wednesdays
-    every_thu: thursdays
-    every_fri: fridays
-    every_sat: saturdays
-    every_sun: sundays
-    mon_wed_fri: mwf qmwf
-    tue_thu_sat: tths
-    prn: sos
-    needed: required necessary req reqd neccessary indicated
-    as:
-    if: when
-    stat:
-    single:
-    first:
-    thing:
-    tolerated:
-    directed:
-    than: > < ≥ ≤
-    check: checks weights labs fingersticks
-    varies: scale carb carbs awake
-    may:
-    repeat:
-    during:
-    surgery: procedure operation colonoscopy
-    suspect: quarters thirds halves tt ttt
-    suspect: semi bi tri several couple few some most side sides bilateral bilaterally
-    oral: po orally mouth swallow
-    enteral: peg ng ngt og ogt gt tube gastrostomy nasogastric enterally
-    intravenous: iv intravenously ivp ivpb picc
-    intramuscular: im intramuscularly
-    subcutaneous: sc sq subq subcut subcu subcutaneously subcutaneous
-    sublingual: sl sublingually
-    topical: topically top
-    transdermal: transdermally
-    respiratory: inhaled inhale inh neb nebs nebulized nebulised nebulizer nebuliser nebulization
-    nasal: nasally intranasal intranasally
-    ophthalmic: eye eyes ou
-    otic: ear ears
-    rectal: pr rectally rectum
-    vaginal: pv vaginally intravaginally vagina
-    nostril: nostrils nare nares naris
-    both:
-    under:
-    skin:
-    tongue:
-    sub:
-    take: takes taking took give gives inject injects use uses using sig chew dissolve place
-    take: instill insert mix drink apply directions instructions administer infuse
-    change: increase increased increasing decrease decreased decreasing reduce reduced reducing
-    change: raise raised lower lowered changed changing adjust adjusted uptitrate uptitrated
-    change: titrated upped incr decr inc bump bumped
-    change: cut dropped down escalate escalated switch switched ↑ ↓
-    then: followed thereafter subsequently later
-    varies: taper tapered tapering tapers titrate titrating titration wean weaning sliding ssi
-    varies: alternating alternates alternately except excluding skip skips skipping
-    varies: omit omitting extra additional cycle cycles cyclical weekdays weekday weekends weekend
-    varies: dosepak dosepack biweekly bimonthly biw load loading snacks halve halved double doubled
-    varies: doubling doubles split splits splitting correction pca sometimes occasionally
-    limit: max maximum exceed exceeding mdd goal target
-    supply: # disp dispense dispensed qty quantity refill refills rf mitte
-    was: previously formerly
-    divided:
-    total: totaling totalling
-    dose: doses dosage
-    up:
-    upto:
-    from:
-    to:
-    ->: → => -->
-    -: – — ‑ −
-    or:
-    and: & + plus
-    ,: ; |
-    (: [
-    ): ]
-    /:
-    per:
-    a: an
-    the:
-    of:
-    in:
-    at: @
-    by:
-    for:
-    with:
-    on: upon
-    before: prior
-    after:
-    not: no
-    more:
-    off:
-    ago:
-"""
-_FILLERS = """
-    : = * ~ " ' s her his my your their patient pt is be been being are has have she he it now new
-    currently current still only also again just via into through route frequency freq strength
-    form should will continue continues continued cont start started starting given prescribed
-    scheduled regularly routinely around clock round atc standing empty stomach glass
-    whole push piggyback over j international taken yes lungs i inj disk
-"""
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {
@@ -220,21 +24,10 @@ _MULTIPLES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 1_000_000}
 _FRACTIONS = {"1/2": 0.5, "½": 0.5, "1/4": 0.25, "¼": 0.25, "3/4": 0.75, "¾": 0.75}
 
 
-def _read_spellings() -> dict[str, tuple[str, ...]]:
-    fillers = {*_FILLERS.split(), *qualifiers.SALTS, *qualifiers.METALS, *qualifiers.OF_PRODUCTS}
-    spellings: dict[str, tuple[str, ...]] = dict.fromkeys(fillers, (FILLER,))
-    for line in _SPELLINGS.strip().splitlines():
-        usual, *others = line.split()
-        words = tuple(usual[:-1].split("_"))
-        spellings.update(dict.fromkeys([usual[:-1], *others], words))
-    return spellings
-
-
 def _with_deletions(word: str) -> set[str]:
     return {word, *(word[:place] + word[place + 1 :] for place in range(len(word[:12])))}
 
 
-_SPELLED = _read_spellings()
 _DECISIVE = "twice thrice three four half every other times needed weekly taper"
 _NEAR_MISSES = {"tow", "bdi", "tdi", "pnr"}.union(*map(_with_deletions, _DECISIVE.split()))
 _GO_ON = {"daily", "prn", "oral", "every", "twice", "bid", "tid", "qid", "hour", "day", "tablet"}
@@ -293,7 +86,7 @@ def split_words(text: str) -> list[Word]:
         elif written == ")" and _repeats_number(words):
             del words[-2:]
         else:
-            for name in _SPELLED.get(written) or _names(written):
+            for name in SPELLED.get(written) or _names(written):
                 # One stands for a run of unknown words.
                 if name != UNKNOWN or starts_line or not words or words[-1].name != UNKNOWN:
                     words.append(Word(name, start, end, math.nan, False, starts_line))
@@ -304,16 +97,16 @@ def split_words(text: str) -> list[Word]:
 
 
 def is_prescription_word(written: str) -> bool:
-    return written.lower() in _SPELLED
+    return written.lower() in SPELLED
 
 
 @lru_cache(maxsize=20_000)
 def _names(written: str) -> tuple[str, ...]:
     written = written.replace(".", "").replace("s/c", "sc")
-    if names := _SPELLED.get(written):
+    if names := SPELLED.get(written):
         return names
-    if written.startswith("po") and written[2:3] in ("q", "b", "t") and written[2:] in _SPELLED:
-        return "oral", *_SPELLED[written[2:]]  # p.o.b.i.d.
+    if written.startswith("po") and written[2:3] in ("q", "b", "t") and written[2:] in SPELLED:
+        return "oral", *SPELLED[written[2:]]  # p.o.b.i.d.
     if written in built_in().names:
         return (DRUG,)
     return (UNKNOWN,) if _NEAR_MISSES.isdisjoint(_with_deletions(written)) else (SUSPECT,)
@@ -323,7 +116,7 @@ def _starts_sentence(text: str, place: int) -> bool:
     """Whether the period of an abbreviation also ends the sentence."""
     following = _NEXT_WORD.match(text, place)
     word = following[1] if following else ""
-    return word.istitle() and _SPELLED.get(word.lower(), (UNKNOWN,))[0] not in _GO_ON
+    return word.istitle() and SPELLED.get(word.lower(), (UNKNOWN,))[0] not in _GO_ON
 
 
 def _value(kind: str, written: str) -> float:
