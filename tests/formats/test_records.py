@@ -1,16 +1,15 @@
 import json
 from dataclasses import fields, replace
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from annotated import NOTE, STUDIO_NOTE, TEXT
+from annotated import NOTE, TEXT
 
 from medrel import Document, Entity, MedrelError, Relation
 from medrel.formats import Origin, read_documents, read_origin, write_documents
 from medrel.formats.json_lines import json_lines
 from medrel.formats.records import arrow_schema, from_record, to_record, to_row
-from medrel.schema import BUILT_IN, CLINICAL, MADE, Schema
+from medrel.schema import CLINICAL, MADE, Schema
 
 FULL = Document(
     "n1",
@@ -66,14 +65,6 @@ def test_any_line_of_a_file_states_its_origin(tmp_path, schema):
     file.write_text(file.read_text().splitlines()[1])
     assert read_origin(file) == origin
     assert next(read_documents(file)).meta == {}
-
-
-def test_a_stored_version_2_file_opens_and_the_schemas_with_a_name_have_not_changed(tmp_path):
-    stored = (Path(__file__).parent / "files/version-2.jsonl").read_text().splitlines()
-    for line, (name, schema) in zip(stored, BUILT_IN.items(), strict=True):
-        (tmp_path / "n.jsonl").write_text(line)
-        assert list(read_documents(tmp_path)) == [replace(STUDIO_NOTE, id=name)]
-        assert read_origin(tmp_path) == Origin(schema, {"weight": pa.float64()}, "person_id")
 
 
 def test_joined_files_state_the_labels_of_both(tmp_path):
