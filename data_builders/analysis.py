@@ -51,7 +51,10 @@ def print_analysis(corpus: Corpus, statistics: Statistics) -> None:
 
 
 def _mention_table(corpus: Corpus) -> Table:
-    """An attribute's values are not listed, since some corpora keep free text in them."""
+    """The counts of each entity type and attribute.
+
+    An attribute's values are not listed, since some corpora keep free text in them.
+    """
     counts = [
         Counter(
             label

@@ -65,7 +65,10 @@ class CorpusBuilder(datasets.ArrowBasedBuilder):
         pairs: PairSplits | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
-        """`pairs` gives a corpus that is already read, in place of the first four options."""
+        """Read a corpus, as the options say.
+
+        `pairs` gives a corpus that is already read, in place of the first four options.
+        """
         self._corpus = pairs.corpus if pairs else self.read_corpus(data_dir, seed)
         self._pairs = pairs
         if pairs is None and config_name != "notes":

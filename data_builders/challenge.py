@@ -70,7 +70,7 @@ def read_shipment(source: Path, shipment: Shipment) -> Notes:
 
 
 def _warn_of_bare_texts(place: Place, source: Path, shipment: Shipment) -> None:
-    """Text alone is never gold."""
+    """Warn of texts that have no annotation file, since text alone is never gold."""
     folder, inner = place.location
     texts = {
         p.name.removesuffix(".txt") for p in folder.glob(shipment.texts) if not is_hidden(p.name)

@@ -16,7 +16,7 @@ _DESCRIPTIONS = (MANIFEST, "README.md", *(figure.file for figure in FIGURES))
 
 
 def check_destination(folder: Path) -> None:
-    """A dataset may replace an earlier one, and nothing else."""
+    """Refuse a folder that holds anything but an earlier dataset, which may be replaced."""
     if is_pushed(folder):
         raise MedrelError(f"{folder} is a revision in a hub. Use --push_to_hub to add another.")
     if (folder / MANIFEST).is_file():

@@ -144,7 +144,10 @@ def bare_name(path: PurePath) -> str:
 
 
 def read_notes(location: Location, source: Path, format: str) -> list[Document]:
-    """Errors name the path in `source`, because the one on disk may be a temporary copy."""
+    """The notes at a location.
+
+    Errors name the path in `source`, because the one on disk may be a temporary copy.
+    """
     try:
         return list(read_documents(location.on_disk, format))
     except MedrelError as error:

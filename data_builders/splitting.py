@@ -49,7 +49,7 @@ def _draw(groups: Sequence[list[int]], count: int, seed: int) -> set[int]:
 
 
 def _patient_of(note: Document, person_column: str | None) -> str | None:
-    """As text, since one file may hold both 12 and "12"."""
+    """A note's patient as text, since one file may hold both 12 and "12"."""
     key = person_column if person_column in note.meta else _usual_column(tuple(note.meta))
     value = note.meta[key] if key else None
     if isinstance(value, float):  # pandas makes floats of a column with gaps, and NaN of those

@@ -21,7 +21,7 @@ DEFAULT_TOKENIZER = "google-bert/bert-base-uncased"
 
 
 def load_tokenizer(name: str, hub_dir: str | Path | None = None) -> PreTrainedTokenizerBase:
-    """From a folder, a model in the local hub, or the Hugging Face Hub, in that order."""
+    """Load from a folder, a model in the local hub, or the Hugging Face Hub, in that order."""
     from medrel.models.pretrained import check_tokenizer, read_tokenizer
 
     source = hub.resolve(name, "models", hub_dir) or name
@@ -50,7 +50,7 @@ def tokenized_notes(
 
 
 def tokenizer_digest(tokenizer: PreTrainedTokenizerBase) -> str:
-    """Equal for tokenizers that cut text alike, whatever their names and special tags."""
+    """A digest that tokenizers share if they cut text alike, whatever their names and tags."""
     parts = json.loads(plain_text_backend(tokenizer).to_str())
     words = [token["content"] for token in parts["added_tokens"] if not token["special"]]
     cutting = [parts["normalizer"], parts["pre_tokenizer"], parts["model"], words]

@@ -87,7 +87,10 @@ class Document:
 
 
 def check_document(document: Document, where: str | None = None) -> None:
-    """For documents that no reader has assembled: JSON records, and those that callers build."""
+    """Refuse a bad span, a repeated entity id or a link to a missing entity.
+
+    For documents that no reader has assembled: JSON records, and those that callers build.
+    """
     if problem := _first_problem(document):
         raise NoteError(f"{f'{where}, ' if where else ''}note {document.id}: {problem}.")
 

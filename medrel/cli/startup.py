@@ -14,7 +14,10 @@ TRAINING_LIBRARIES = (
 
 
 def collect_garbage_rarely() -> None:
-    """Imports and notes make millions of lasting objects, which each collection walks again."""
+    """Make garbage collection rare.
+
+    Imports and notes make millions of lasting objects, which each collection walks again.
+    """
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

@@ -32,11 +32,11 @@ class OutputKeywords(TypedDict, total=False):
 
 
 class Keywords(ReadKeywords, OutputKeywords, total=False):
-    """Both."""
+    """How notes are read, and how their results are shaped."""
 
 
 def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
-    """An unknown keyword is a `TypeError`, as for any function."""
+    """The options that keywords give. An unknown one is a `TypeError`, as for any function."""
     return ReadOptions(**{**keywords, "keep_columns": _several(keywords.get("keep_columns"))})
 
 

@@ -59,7 +59,10 @@ def scratch_folder(parent: StrPath | None = None, prefix: str = ".partial-") -> 
 
 
 def _new_locked_folder(home: Path, prefix: str) -> tuple[Path, IO[bytes]]:
-    """Until it is locked, another process may take it for abandoned; then another is made."""
+    """Make a folder and lock it.
+
+    Until it is locked, another process may take it for abandoned; then another is made.
+    """
     while True:
         folder = Path(tempfile.mkdtemp(prefix=prefix, dir=home))
         with suppress(FileNotFoundError):

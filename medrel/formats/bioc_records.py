@@ -239,7 +239,10 @@ def _agreeing(text: str, items: list[_Annotation], shift: int) -> int:
 
 
 def _head_is_first(relation_type: str, first: str | None, second: str | None) -> bool:
-    """MADE lists the attribute second, unless the entity types say otherwise."""
+    """Whether a relation's first argument is its head.
+
+    MADE lists the attribute second, unless the entity types say otherwise.
+    """
     heads = _MADE_HEADS.get(relation_type, set())
     return first in heads and second not in heads
 

@@ -78,5 +78,8 @@ def _nearest(note: Path, texts: list[Path], source: SourceFiles) -> Path:
 
 
 def _holds_codes(file: Path) -> bool:
-    """CADEC repeats each file with codes for types, under ids such as TT1, or leaves it empty."""
+    """Whether a file only repeats another's mentions as codes.
+
+    CADEC repeats each file with codes for types, under ids such as TT1, or leaves it empty.
+    """
     return file.parent.name.lower() in ("meddra", "sct") or file.read_bytes().startswith(b"TT")

@@ -82,7 +82,7 @@ def _format_of_content(file: Path, start: bytes) -> Format | None:
 
 
 def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) -> dict[Path, Format]:
-    """An export is often saved beside the uncorrected tasks that it came from."""
+    """Leave out Label Studio's uncorrected tasks, which are often saved beside their export."""
     tasks = [file for file, format in found.items() if format == "label-studio"]
     if len(tasks) < 2:
         return found
@@ -96,7 +96,10 @@ def _without_superseded_tasks(found: dict[Path, Format], source: SourceFiles) ->
 
 
 def _is_made(source: SourceFiles, notes: list[made_files.NoteFiles]) -> bool:
-    """General BioC files may be named like MADE's, but they hold their own text."""
+    """Whether the files are MADE's.
+
+    General BioC files may be named like MADE's, but they hold their own text.
+    """
     annotated = [(note.annotations, note.text) for note in notes if note.annotations]
     if any(text and text.absolute().parent.name == made_files.TEXTS for _, text in annotated):
         return True

@@ -50,7 +50,10 @@ def write_records(records: Iterable[Mapping[str, Any]], dest: Path) -> None:
 
 
 def _sign_of_another_format(record: Mapping[str, Any]) -> str | None:
-    """Another tool's annotations must not be taken for the `meta` of a note with no mentions."""
+    """Why a record seems to be another tool's, if it does.
+
+    Another tool's annotations must not be taken for the `meta` of a note with no mentions.
+    """
     if missing := [key for key in ("id", "text") if key not in record]:
         return f"it has no `{missing[0]}`"
     entities = record.get("entities")

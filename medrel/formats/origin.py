@@ -71,7 +71,7 @@ class _Renamed(Shape):
 
 
 def is_stamp(value: Any) -> bool:
-    """False for a user's own column that happens to be called `medrel`."""
+    """Whether a value is medrel's stamp, and not a user's own column called `medrel`."""
     return isinstance(value, dict) and type(value.get("version")) is int
 
 

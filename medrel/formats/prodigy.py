@@ -96,7 +96,10 @@ def _annotations(example: _Example) -> tuple[list[Mention], list[Link]]:
         return name
 
     def find(place: _Place) -> str:
-        """A relation repeats its spans, perhaps with an outdated label. A bare token has none."""
+        """The id of the mention at a place.
+
+        A relation repeats its spans, perhaps with an outdated label. A bare token has none.
+        """
         at = (place.start, place.end)
         name = ids.get((*at, place.label)) or ids.get((*at, None))
         return name or (add(place, place.label) if place.label else "a token")

@@ -59,7 +59,7 @@ class SourceFiles:
             ) from None
 
     def note_ids(self, notes: Collection[Path]) -> dict[Path, str]:
-        """Each note's id is its name, with its folders in front where two notes share a name."""
+        """Each note's id: its name, with its folders in front where two notes share a name."""
         names = {note: note_id_of(note.name) for note in notes}
         uses = Counter(names.values())
         folders = {note.parent for note in notes}
@@ -124,6 +124,9 @@ def sibling_folder(file: Path, name: str) -> Path:
 
 
 def _readable_files(root: Path) -> list[Path]:
-    """A broken link stays, to fail by name when it is read. A pipe would hang."""
+    """The visible files under `root`.
+
+    A broken link stays, to fail by name when it is read. A pipe would hang.
+    """
     paths = (root / name for name in visible_files(root))
     return [path for path in paths if path.is_file() or not path.exists()]

@@ -103,7 +103,10 @@ def _make_folder(folder: Path, hub: Path) -> None:
 
 
 def _claim_revision(staged: Path, hub: Path, kind: Kind, name: str) -> None:
-    """Whoever creates a number's checksum file has that number."""
+    """Move `staged` to the next revision.
+
+    Whoever creates a number's checksum file has that number.
+    """
     checksums = checksums_of(staged)
     while True:
         folder = revision_folder(hub, kind, name, last_number(hub, kind, name) + 1)

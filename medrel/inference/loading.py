@@ -54,7 +54,10 @@ def load_model(
 
 
 def model_folder(name_or_path: str | Path, hub_dir: str | Path | None = None) -> Path:
-    """`starter` is always the bundled model; `./starter` names a folder."""
+    """The folder that a name stands for.
+
+    `starter` is always the bundled model; `./starter` names a folder.
+    """
     if name_or_path == STARTER:
         return STARTER_FOLDER
     folder = hub.resolve(str(name_or_path), "models", hub_dir)

@@ -15,7 +15,10 @@ def import_onnxruntime() -> ModuleType:
 
 
 def open_session(graph: Path) -> Any:
-    """Cores that each take some sequences wait less than cores that share every operation."""
+    """Open a graph, to run on one core.
+
+    Cores that each take some sequences wait less than cores that share every operation.
+    """
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

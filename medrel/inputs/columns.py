@@ -73,7 +73,7 @@ class ReadOptions:
         return bool(present(names, [self.text_column] if self.text_column else USUAL_TEXT))
 
     def refuse_columns(self, where: str) -> None:
-        """For a source that has no columns."""
+        """Refuse options that name columns, for a source that has none."""
         if self.names_columns:
             raise MedrelError(
                 f"{where} has no columns to choose from: it is not a CSV, TSV, Excel, JSON or "

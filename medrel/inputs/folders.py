@@ -25,7 +25,10 @@ _ABOUT = re.compile(r"(?:^|/)(?:readme|licen[cs]e|copying|sha\d+sums|manifest)(?
 
 @dataclass(frozen=True)
 class Folder:
-    """Files are sorted paths from `root`, since strings take far less memory than `Path`s."""
+    """The files of a folder of notes, by kind.
+
+    Files are sorted paths from `root`, since strings take far less memory than `Path`s.
+    """
 
     root: Path
     name: str

@@ -139,7 +139,10 @@ class _Reader:
         return False
 
     def _refuse_mix(self, folder: Folder, notes: str) -> None:
-        """Beside notes, a table may list them or hold earlier results, but not further notes."""
+        """Refuse a folder that mixes notes with tables of notes.
+
+        Beside notes, a table may list them or hold earlier results, but not further notes.
+        """
         for file in folder.tables:
             name = f"{self.name}/{file}"
             opener = _opener(folder.root / file, name)

@@ -25,7 +25,10 @@ _HEADER_HINT = re.compile(
 
 
 def read_text(file: IO[bytes], note_id: str, options: ReadOptions) -> Item:
-    """Line ends stay as they are, so that offsets count the file's own characters."""
+    """The note in a text file.
+
+    Line ends stay as they are, so that offsets count the file's own characters.
+    """
     content = file.read(1 << 16)
     content += file.read(_MAX_BYTES) if len(content) == 1 << 16 else b""
     if len(content) > _MAX_BYTES:

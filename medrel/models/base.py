@@ -105,4 +105,4 @@ class NoteModel(PreTrainedModel):
             super().save_pretrained(*args, **kwargs)
 
     def _init_weights(self, module: nn.Module) -> None:
-        """New layers keep the values that their constructors gave them."""
+        """Do nothing, so that new layers keep the values that their constructors gave them."""

@@ -75,7 +75,7 @@ class SharedConfig(RelationConfig):
 
 
 class JointConfig(EncoderConfig):
-    """`JointSettings` describes the fields that shape prediction."""
+    """What the joint model stores. `JointSettings` describes the fields that shape prediction."""
 
     model_type = settings.MODEL_TYPE
     task = "relations"
@@ -94,7 +94,11 @@ class JointConfig(EncoderConfig):
 
 
 class SvmConfig(MedrelConfig):
-    """The sizes of an SVM model's vocabulary and classifiers."""
+    """What an SVM model stores.
+
+    `vocabulary_size` counts its words, and `classifiers` holds the arguments of each relation
+    type's `Classifier`.
+    """
 
     model_type = "medrel-svm"
     task = "relations"
@@ -120,7 +124,11 @@ class TaggerConfig(EncoderConfig):
 
 
 class BilstmCrfConfig(MedrelConfig):
-    """The sizes of a BiLSTM-CRF's vocabularies and layers."""
+    """What a BiLSTM-CRF stores.
+
+    `vocabulary_sizes` counts the entries of each embedding table, and each `_size` is the width of
+    an embedding or of one direction of an LSTM.
+    """
 
     model_type = "medrel-bilstm-crf"
     task = "entities"

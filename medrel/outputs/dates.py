@@ -110,7 +110,10 @@ def read_date(text: str, order: str) -> datetime | None:
 
 
 def _read_as_written(text: str, order: str) -> datetime | None:
-    """dateutil swaps and invents fields to fit, so numbers are put in order for it, and checked."""
+    """Read a date with its numbers in the given order.
+
+    dateutil swaps and invents fields to fit, so numbers are put in order for it, and checked.
+    """
     month = None
     if found := _YEAR_FIRST.fullmatch(text):
         year, _, month, day, time = found.groups()

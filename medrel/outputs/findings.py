@@ -91,7 +91,7 @@ class Medication:
 
     @property
     def as_needed(self) -> bool | None:
-        """None where the note does not say when the drug is taken."""
+        """Whether it is taken as needed. None where the note does not say when it is taken."""
         taken = self.prescription
         is_settled = taken.as_needed or taken.schedule or taken.daily_dose is not None
         return taken.as_needed if is_settled or "frequency" in self.parts else None

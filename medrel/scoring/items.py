@@ -39,7 +39,10 @@ class Link(NamedTuple):
 
     @property
     def as_listed(self) -> tuple[Mention, Mention]:
-        """Both official scorers go by the order in the file, so an unusual one is a mismatch."""
+        """Its two mentions, in the order of its file.
+
+        Both official scorers go by the order in the file, so an unusual one is a mismatch.
+        """
         return (self.tail, self.head) if self.reversed else (self.head, self.tail)
 
 

@@ -46,7 +46,10 @@ def unscored_types(items: Items) -> list[str]:
 def _match(
     gold: Sequence[tuple[Item, Iterable[Hashable]]], predicted: Sequence[tuple[Item, Hashable]]
 ) -> Matching[Item]:
-    """Each gold item comes with the keys that it accepts, and each prediction with its own."""
+    """Match gold items and predictions by key.
+
+    Each gold item comes with the keys that it accepts, and each prediction with its own.
+    """
     # A key that several gold items accept belongs to the last of them.
     owners = {key: number for number, (_, keys) in enumerate(gold) for key in keys}
     unmatched = set(owners.values()).difference(owners.get(key) for _, key in predicted)

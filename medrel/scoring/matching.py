@@ -12,7 +12,10 @@ Item = TypeVar("Item", Mention, Link, Word)
 
 @dataclass(frozen=True)
 class Matching(Generic[Item]):
-    """Every score and every row of the error table follows from these three lists."""
+    """One note's true positives, false positives and misses.
+
+    Every score and every row of the error table follows from these three lists.
+    """
 
     hits: Sequence[tuple[Item, Item]]
     """The gold item and the prediction of each true positive."""

@@ -62,7 +62,10 @@ def _match(
     predicted: Sequence[tuple[Item, Place]],
     matching: Callable[[str, Place], set[Place]],
 ) -> Matching[Item]:
-    """A prediction marks all the gold items that it matches, and is a hit for one of them."""
+    """Match gold items and predictions by place.
+
+    A prediction marks all the gold items that it matches, and is a hit for one of them.
+    """
     numbers = {(item.type, place): n for n, (item, place) in reversed(list(enumerate(gold)))}
     marked: dict[str, set[Place]] = defaultdict(set)
     hits: dict[int, Item] = {}

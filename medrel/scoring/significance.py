@@ -54,7 +54,7 @@ class Difference:
 
     @property
     def f1_difference(self) -> float:
-        """Positive where B is better."""
+        """B's F1 less A's, so positive where B is better."""
         return self.b.f1 - self.a.f1
 
     @property

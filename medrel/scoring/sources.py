@@ -36,7 +36,10 @@ def read_predictions(
     unread: list[str] = []
 
     def pass_over(note_id: str, problem: str) -> None:
-        """Without gold, a bare annotation file has no text."""
+        """Skip a note that cannot be read, unless it has gold.
+
+        Without gold, a bare annotation file has no text.
+        """
         if note_id in texts:
             raise MedrelError(problem)
         unread.append(note_id)

@@ -49,7 +49,10 @@ def _counts(rows: tuple[str, ...], *values: tuple[int, int]) -> dict[str, PairCo
 
 
 def _scores(rows: tuple[str, ...], table: str) -> dict[str, Score]:
-    """Cells are precision/recall/F1 as the paper prints them, or F1 alone."""
+    """Read a row of published scores.
+
+    Cells are precision/recall/F1 as the paper prints them, or F1 alone.
+    """
     cells = [[float(number) for number in cell.split("/")] for cell in table.split()]
     scores = [Score(*cell) if len(cell) == 3 else Score(None, None, *cell) for cell in cells]
     return dict(zip((*rows, OVERALL, ADE_AND_REASON), scores, strict=True))

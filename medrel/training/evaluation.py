@@ -58,7 +58,10 @@ class Assessor:
     def _score(
         self, model: Component, gold: Sequence[Document], prefixes: Mapping[str, str]
     ) -> tuple[list[Document], FlatScores]:
-        """`prefixes` names the tasks to score, and how the keys of each begin."""
+        """Annotate the notes and score them.
+
+        `prefixes` names the tasks to score, and how the keys of each begin.
+        """
         started = perf_counter()
         predicted = annotate_on_all_processes(model, [_question(note, model) for note in gold])
         scores = {"runtime": round(perf_counter() - started, 4)}
@@ -92,7 +95,7 @@ def _question(gold: Document, model: Component) -> Document:
 
 
 def annotate_on_all_processes(model: Component, documents: Sequence[Document]) -> list[Document]:
-    """Each process takes a share of the notes, and all receive the whole result."""
+    """Annotate the notes. Each process takes a share, and all receive the whole result."""
     state = PartialState()
     share = list(enumerate(documents))[state.process_index :: state.num_processes]
     annotated = model.annotate([document for _, document in share])

@@ -45,4 +45,4 @@ class ProgressBar(ProgressCallback):
     """Trainer's bar, without its logs."""
 
     def on_log(self, *args: Any, **kwargs: Any) -> None:
-        """`ProgressLines` prints them."""
+        """Leave the logs to `ProgressLines`."""

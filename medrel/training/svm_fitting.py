@@ -132,6 +132,6 @@ def _shards(labels: Flags) -> list[Indices]:
 
 
 def _for_libsvm(features: sparse.csr_array) -> sparse.csr_array:
-    """libsvm takes only 32-bit indices, and a saved model holds the same."""
+    """The features with 32-bit indices, which libsvm needs and a saved model holds."""
     features.indices, features.indptr = sparse.safely_cast_index_arrays(features, np.int32)
     return features

@@ -52,7 +52,10 @@ def stamps(source: SourceFiles, file: Path) -> Iterator[tuple[Any, str]]:
 
 
 def read(source: SourceFiles, file: Path) -> Iterator[Document]:
-    """A task that nobody submitted is left out, so that a model's guesses never pass for gold."""
+    """The notes in a file of tasks.
+
+    A task that nobody submitted is left out, so that a model's guesses never pass for gold.
+    """
     name, report, found = source.name(file), source.report, 0
     records = list(read_objects_or_array(file, name))
     exported = any(is_export(record) for record, _ in records)

@@ -60,7 +60,11 @@ class _StoredRelation(Shape):
 
 
 class Extras(Shape):
-    """What Label Studio has no field for, which medrel keeps in a task's `meta`."""
+    """What Label Studio has no field for, which medrel keeps in a task's `meta`.
+
+    `nuls` are the places of NUL characters, written as spaces. `mismatched` holds the ids of
+    mentions that contradict the note, and `relations` what else is known of each link.
+    """
 
     nuls: list[int] = Field(default_factory=list)
     mismatched: set[str] = Field(default_factory=set)

@@ -65,7 +65,10 @@ class DelimitedTable(Table):
             logger.warning("%s: skipped what is above the header, line %d", name, header.line)
 
     def rows(self, columns: Columns) -> Generator[Row, None, None]:
-        """Each row is held back until the next has parsed, since a fault may have cut it short."""
+        """Every row from the start.
+
+        Each row is held back until the next has parsed, since a fault may have cut it short.
+        """
         names, header, dialect = self.names, self._header, self._options.dialect
         wanted = [(name, names.index(name)) for name in columns.read if name in names]
         keys = [names.index(name) for name in (columns.id, columns.person) if name in names]

@@ -74,7 +74,10 @@ def kept_types(names: Sequence[str], typed: KeptTypes) -> KeptTypes:
 
 
 def _check_is_no_title(table: Table, columns: Columns) -> None:
-    """A column called `note` or `report` may hold only a title, with the text in another."""
+    """Refuse a text column that seems to hold only titles.
+
+    A column called `note` or `report` may hold only a title, with the text in another.
+    """
     words: Counter[str] = Counter()
     sample = []
     with suppress(MedrelError), closing(table.rows(replace(columns, kept=(*table.names,)))) as rows:

@@ -26,7 +26,10 @@ _ROWS_AT_ONCE = 1024
 
 
 class Classifier(nn.Module):
-    """One relation type's RBF SVM, with its support vectors as a sparse matrix."""
+    """One relation type's RBF SVM.
+
+    Its support vectors are a CSR matrix, held as `values`, `columns` and `row_starts`.
+    """
 
     values: Tensor
     columns: Tensor

@@ -118,7 +118,10 @@ def _split_after(around: Surroundings) -> tuple[list[Phrase], list[Phrase]]:
 
 
 def _describes_a_noun(phrases: list[Phrase], place: int) -> bool:
-    """`, daily weights`, `for morning stiffness`, `, 2 refills`."""
+    """Whether a phrase describes something other than the drug.
+
+    `, daily weights`, `for morning stiffness`, `, 2 refills`.
+    """
     kind = phrases[place].kind
     opens = phrases[place].words[0].starts_line or _kind_at(phrases, place - 1) in _SEPARATORS
     return kind in ("bare_time", "count") or (opens and kind in ("daily", "interval"))
@@ -250,7 +253,7 @@ def _is_revised_in(sentence: list[Phrase]) -> bool:
 
 
 def _is_a_count(phrases: list[Phrase], place: int) -> bool:
-    """`2 tablets` or `in half`, but not any number."""
+    """Whether a phrase counts doses, as `2 tablets` and `in half` do. Not every number does."""
     phrase = phrases[place]
     return phrase.kind == "count" and (
         _kind_at(phrases, place + 1) == "form"

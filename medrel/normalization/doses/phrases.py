@@ -144,5 +144,8 @@ def split_phrases(text: str) -> list[Phrase]:
 
 @cache
 def _phrase() -> re.Pattern[str]:
-    """Compiled on first use, since it takes longer than the rest of the import."""
+    """The pattern of every phrase.
+
+    Compiled on first use, since it takes longer than the rest of the import.
+    """
     return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))

@@ -143,7 +143,7 @@ def _through_the_day(
 
 
 def _divided(phrases: list[Phrase]) -> tuple[Schedule | None, Quantity | None]:
-    """`1 g daily in two divided doses` gives the day's total."""
+    """The schedule and the day's total, from wording such as `1 g daily in two divided doses`."""
     repetitions = [phrase for phrase in phrases if phrase.kind in TIMINGS - {"daily"}]
     counts = [n for phrase in phrases if phrase.kind == "divided" for n in phrase.numbers]
     if not _has(phrases, {"daily"}) or _has(phrases, {"count"}):
@@ -230,7 +230,7 @@ def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: 
 
 
 def _with_uk_durations(phrases: list[Phrase]) -> list[Phrase]:
-    """After the timing, `5/7` is five days."""
+    """The phrases, with a `5/7` after the timing read as five days."""
     result, is_timed = [], False
     for phrase in phrases:
         is_timed = is_timed or phrase.kind in TIMINGS

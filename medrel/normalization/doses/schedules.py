@@ -97,7 +97,7 @@ def times_of_day(phrases: list[Phrase]) -> list[tuple[str, str]] | None:
 
 
 def read_duration(phrase: Phrase) -> Quantity | None:
-    """`for 7 days`, or in the UK `5/7`."""
+    """The length of a course, from `for 7 days` or, in the UK, `5/7`."""
     numbers = phrase.numbers or [1.0]
     if "/" in phrase.text:
         unit, numbers = _UK_UNITS.get(numbers[-1]), numbers[:1]
@@ -167,7 +167,10 @@ def _relative_to_meal(phrase: Phrase, code: str) -> str:
 
 
 def _is_every_meal(meals: Phrase, phrases: list[Phrase]) -> bool:
-    """`With meals` may only mean with food, except for insulin."""
+    """Whether a phrase means a dose at every meal.
+
+    `With meals` may only mean with food, except for insulin.
+    """
     if "meals" not in meals.text or "before" in meals.text:
         return True
     return any(phrase.kind == "mass" and "units" in phrase.text for phrase in phrases)

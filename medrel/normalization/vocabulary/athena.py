@@ -65,7 +65,10 @@ def read_athena(download: Download) -> Concepts:
 
 
 def _rows(download: Download, name: str, columns: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """Athena writes tabs and no quoting; a database's export of the same table, commas."""
+    """The rows of one of Athena's tables.
+
+    Athena writes tabs and no quoting; a database's export of the same table, commas.
+    """
     with download.open(name) as file:
         first = file.readline()
         dialect = _Athena if "\t" in first else csv.excel
