@@ -160,7 +160,7 @@ with atomic_file("file") as file, atomic_folder("new") as new, atomic_folder("em
 
 def test_the_next_run_removes_what_a_killed_writer_left(tmp_path, monkeypatch):
     temporary, empty = private_folder(tmp_path / "tmp"), private_folder(tmp_path / "empty")
-    env = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(Path(__file__).parents[1])}
+    env = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(Path(__file__).parents[2])}
     killed = subprocess.run([sys.executable, "-c", KILLED_WRITERS], cwd=tmp_path, env=env)
     assert killed.returncode == -signal.SIGKILL
     assert sum("Zorvex" in text for text in contents(tmp_path).values()) == 4
