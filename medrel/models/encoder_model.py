@@ -99,7 +99,7 @@ class EncoderModel(NoteModel):
 
         It keeps every weight and setting, and its new labels start too unlikely to be given.
         """
-        config = deepcopy(self.config)
+        config: Any = deepcopy(self.config)
         config.schema, config.provenance = self.schema.extended(labels).to_dict(), provenance
         model = type(self)(config, deepcopy(self.encoder.transformer))
         model.tokenizer = self.tokenizer
