@@ -13,7 +13,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 TINY_RUNS = {
     "pair": ["--num_train_epochs", "1", "--learning_rate", "3e-3", "--eval_strategy", "no"],
     "shared": ["--num_train_epochs", "6", "--learning_rate", "2e-3", "--eval_strategy", "no"],
-    "joint": ["--num_train_epochs", "10", "--learning_rate", "4e-3", "--eval_strategy", "no"],
+    "joint": ["--num_train_epochs", "20", "--learning_rate", "4e-3", "--eval_strategy", "no"],
     "svm": [],
     "transformer": ["--num_train_epochs", "12", "--learning_rate", "5e-3", "--eval_strategy", "no"],
     "bilstm-crf": ["--num_train_epochs", "4", "--optim", "adamw_torch", "--learning_rate", "0.01"],

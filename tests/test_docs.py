@@ -75,6 +75,8 @@ def unknown_flags(command):
         known = flags_of("medrel.cli", *found["subcommand"].split())
     elif found["script"]:
         known = flags_of(found["script"].replace("-", "_"))
+        if "study" in found["script"]:  # It passes other flags on to its runs.
+            known = known | flags_of("run_relation")
     else:
         known = flags_of(found["module"] + ".__main__" * ("." not in found["module"]))
     # Quoted flags are passed on to another script.

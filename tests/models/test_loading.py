@@ -35,7 +35,7 @@ def test_a_newer_format_is_refused(copy):
     config = json.loads((copy / "config.json").read_text())
     assert config["format_version"] == 1
     (copy / "config.json").write_text(json.dumps(config | {"format_version": 2}))
-    with pytest.raises(MedrelError, match="upgrade medrel"):
+    with pytest.raises(MedrelError, match="Upgrade medrel"):
         load_model(copy)
 
 

@@ -61,7 +61,7 @@ def test_it_learns_the_sample_reports_coverage_and_uses_no_pickle(trained):
     results = json.loads((folder / "all_results.json").read_text())
     assert results["predict_f1"] > 0.8
     assert 0.95 < results["predict_coverage"] < 1
-    assert {path.suffix for path in folder.iterdir()} == {"", ".json", ".md", ".safetensors"}
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".md", ".safetensors"}
     empty, found = load_model(folder).annotate(
         [Document("empty", ""), note("Continue {lisinopril|Drug} {10 mg|Strength} daily.")]
     )

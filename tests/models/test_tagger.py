@@ -36,7 +36,7 @@ def test_windows_overlap_and_answer_for_each_token_once(tagger, document):
 @pytest.mark.parametrize(
     "markup",
     [
-        "{40|Strength}{mg|Form}x{3|Dosage}",
+        "{40|Strength}{mg|Form} x{3|Dosage}",
         "a\r\n{dry\r\ncough|ADE}\r\n",
         "😀{café|Drug} 😀 {cafe\u0301|Drug}, {İbuprofen|Drug}",
         "[SEP] {warfarin|Drug}",

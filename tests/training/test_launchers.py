@@ -56,7 +56,9 @@ def test_two_processes_train_and_then_predict_as_one_does(tiny_encoder, tmp_path
         assert sum(len(document.relations) for document in by_one) > 50 or number == "3"
 
 
-@pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="needs two cores")
+@pytest.mark.skipif(
+    min(psutil.cpu_count(logical=False), len(os.sched_getaffinity(0))) < 2, reason="needs two cores"
+)
 @pytest.mark.parametrize("asked", [{}, {"OMP_NUM_THREADS": "1"}])
 def test_accelerate_launch_uses_all_cores_unless_told_otherwise(tmp_path, asked):
     # A Windows venv's python.exe runs the real one as its child. A fork stands in for that.

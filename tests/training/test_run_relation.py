@@ -143,7 +143,12 @@ def test_a_pair_model_can_be_calibrated_while_training_or_afterwards(
     results = results_in(tmp_path / "later")
     assert results["calibration"] == load_model("out").config.calibration != [1.0, 0.0]
     assert results["predict_f1"] == results_in(tmp_path / "out")["predict_f1"]
-    assert results["predict_recall"] != results_in(tmp_path / "plain")["predict_recall"]
+    notes = load_sample("made")["test"][:3]
+    later, plain = (
+        [relation.score for note in load_model(folder).annotate(notes) for relation in note.relations]
+        for folder in ("out", "plain")
+    )
+    assert later != plain
 
 
 def test_a_run_tokenizes_its_training_notes_once(run, monkeypatch):
