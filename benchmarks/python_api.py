@@ -14,9 +14,9 @@ from medrel import hub
 from medrel.formats import read_documents, write_documents
 from medrel.schema import MADE
 from medrel.scoring import score_documents
+from medrel.scoring.metric_inputs import to_metric_row
 from medrel.scoring.significance import compare
 from medrel.text.tokens import tokenize_notes
-from medrel.scoring.metric_inputs import to_metric_row
 from medrel.training.starting_point import SMALL_ENCODER
 from metrics import load_metric
 

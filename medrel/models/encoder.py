@@ -16,7 +16,6 @@ TOKENS_AT_ONCE = 32_768
 """How much a model gathers, across notes, for one call of its encoder."""
 
 
-
 @dataclass(frozen=True)
 class Sequences:
     """Sequences laid end to end, without the encoder's two special tokens.

@@ -145,7 +145,11 @@ def test_a_pair_model_can_be_calibrated_while_training_or_afterwards(
     assert results["predict_f1"] == results_in(tmp_path / "out")["predict_f1"]
     notes = load_sample("made")["test"][:3]
     later, plain = (
-        [relation.score for note in load_model(folder).annotate(notes) for relation in note.relations]
+        [
+            relation.score
+            for note in load_model(folder).annotate(notes)
+            for relation in note.relations
+        ]
         for folder in ("out", "plain")
     )
     assert later != plain
