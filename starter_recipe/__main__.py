@@ -1,6 +1,6 @@
 """Rebuild the starter model. An interrupted rebuild resumes."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import run_relation
@@ -11,11 +11,24 @@ from medrel.study.resuming import finish_run
 from starter_recipe.mixture import training_and_validation
 from starter_recipe.packaging import save_starter, write_card
 
-SEED = 42
 _FLAGS = (
-    f"--architecture joint --dataset jsonl --seed {SEED} --do_train --num_train_epochs 1 "
-    "--warmup_steps 0.04 --eval_strategy no --save_steps 600 --logging_steps 200"
+    "--architecture joint --dataset jsonl --do_train --num_train_epochs 1 --warmup_steps 0.04 "
+    "--eval_strategy no --save_steps 600 --logging_steps 200"
 )
+_SECOND_ROUND = "--replay none --learning_rate 1.6e-4 --model_name_or_path"
+
+
+def train_round(args: Namespace, folder: Path, seed: int, *flags: str) -> Path:
+    """Train on newly varied copies of the notes, and return the model's folder."""
+    corpus, model = folder / "corpus", folder / "model"
+    if not (corpus / "train.jsonl").exists():
+        vocabulary = args.vocabulary or args.corpora.resolve().with_name("vocabulary")
+        training, validation = training_and_validation(args.corpora, vocabulary, args.scale, seed)
+        write_documents(validation, corpus / "dev.jsonl", "jsonl")
+        write_documents(training, corpus / "train.jsonl", "jsonl")
+    own = ["--data_dir", str(corpus), "--seed", str(seed), *flags]
+    finish_run(run_relation.main, _FLAGS.split() + own, model)
+    return model
 
 
 def main() -> None:
@@ -23,21 +36,15 @@ def main() -> None:
     add = parser.add_argument
     add("corpora", type=Path, help="see docs/starter.md for what it must hold")
     add("--vocabulary", type=Path, help="drug names to swap in (default: vocabulary/ beside it)")
-    add("--output_dir", type=Path, default=Path("runs/starter"), help="for the training run")
+    add("--output_dir", type=Path, default=Path("runs/starter"), help="for the training runs")
     add("--out", type=Path, default=STARTER_FOLDER, help="default: replace the bundled model")
     add("--scale", type=float, default=1.0, help="multiplies the length of training")
     args = parser.parse_args()
-    corpus, run = args.output_dir / "corpus", args.output_dir / "model"
     with exit_on_error():
-        if not (corpus / "train.jsonl").exists():
-            vocabulary = args.vocabulary or args.corpora.resolve().with_name("vocabulary")
-            training, validation = training_and_validation(
-                args.corpora, vocabulary, args.scale, SEED
-            )
-            write_documents(validation, corpus / "dev.jsonl", "jsonl")
-            write_documents(training, corpus / "train.jsonl", "jsonl")
-        finish_run(run_relation.main, [*_FLAGS.split(), "--data_dir", str(corpus)], run)
-        save_starter(run, list(read_documents(corpus / "dev.jsonl")), args.out)
+        first = train_round(args, args.output_dir / "1", 42)
+        second = train_round(args, args.output_dir / "2", 43, *_SECOND_ROUND.split(), str(first))
+        validation = list(read_documents(second.with_name("corpus") / "dev.jsonl"))
+        save_starter(second, validation, args.out)
         print(write_card(args.out, args.corpora))
 
 

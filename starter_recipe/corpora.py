@@ -17,8 +17,7 @@ _LONGEST_PHEE_MENTION = 4
 
 def clinical_notes(corpora: Path) -> list[Document]:
     """Every model-labelled note that may be trained on, public and invented."""
-    unlabelled = read_documents(corpora / "unlabelled_notes.jsonl")
-    texts = {note.id: note.text for note in unlabelled}
+    texts = {note["id"]: note["text"] for note in _records(corpora / "unlabelled_notes.jsonl")}
     added = _records(Path(__file__).with_name("labels.jsonl"))
     return [
         *read_documents(corpora / "notes/train.jsonl"),

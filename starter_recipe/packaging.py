@@ -19,7 +19,8 @@ def save_starter(run: Path, validation: Sequence[Document], dest: Path) -> None:
     config = type(trained.config).from_dict(
         trained.config.to_dict() | {"schema": CLINICAL.to_dict()}
     )
-    config.provenance |= {"name": STARTER, "dataset": "the starter's corpora"}
+    # To a model that is trained further from it, the rounds of training are one model.
+    config.provenance |= {"name": STARTER, "dataset": "the starter's corpora", "lineage": []}
     model = JointModel(config)
     model.tokenizer = trained.tokenizer
     weights = carried_weights(
