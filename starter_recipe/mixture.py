@@ -8,6 +8,7 @@ from pathlib import Path
 from medrel.document import Document
 from medrel.models.joint.examples import CORPUS_KEY
 from starter_recipe import corpora
+from starter_recipe.long_lists import long_list
 from starter_recipe.variation import Variation
 
 _COPIES = {
@@ -21,6 +22,7 @@ _COPIES = {
 }
 _COPIES_WITHOUT_FINDINGS = 2
 """For a public note with no reason and no event."""
+_LONG_LISTS = 250
 _VALIDATION_ONE_IN = 14
 
 
@@ -40,6 +42,8 @@ def training_and_validation(
         )
     ]
     copies = [copy for note in training + literature for copy in _copies(note, vary, scale)]
+    drugs = [vary.drugs[0], *[vary.drugs[1]] * 3]
+    copies += [long_list(f"list-{n}", drugs, vary.random) for n in range(int(_LONG_LISTS * scale))]
     return copies, list(filter(_is_held_out, notes))
 
 
