@@ -18,9 +18,14 @@ _LONGEST_NAME = 7  # words
 _SHORTEST_WORD = 4
 _CACHED = 100_000
 _WORD = re.compile(r"[^\W\d_]+|\d+|[/+&,;]")
+_BIOSIMILAR_SUFFIX = re.compile(r"(?:(?<=mab|tim|ase|lfa|art|pro)|(?<=cept|gine))-[a-z]{4}\b")
 _INJECTIONS = {"shot", "shots", "jab", "jabs"}
 _TAKEN_WITH_MINERALS = {"vitamin d", "cholecalciferol", "ascorbic acid", "folic acid"}
-_LESS_EXACT = {"insulin", "penicillin", "technetium tc 99m", "gadolinium", "tenofovir", "iron"}
+# Each with how the names of its more exact kinds begin.
+_LESS_EXACT = {
+    **{name: (name,) for name in ("insulin", "penicillin", "technetium tc 99m", "tenofovir")},
+    **{"gadolinium": ("gado",), "iron": ("iron", "fer", "sodium ferric", "polysaccharide iron")},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,7 @@ class Normalizer:
         return name
 
     def _look_up(self, mention: str) -> DrugName:
-        meaning = self._meaning(mention)
+        meaning = self._meaning(mention) or self._meaning(_BIOSIMILAR_SUFFIX.sub("", mention))
         if meaning is None:
             return DrugName()
         ingredients = tuple(sorted(set(meaning.ingredients)))
@@ -177,10 +182,10 @@ def _of_one_drug(parts: list[tuple[str, Meaning | None]]) -> Meaning | None:
 def _together(meanings: list[Meaning]) -> Meaning:
     """All that some names stand for. `Lantus insulin` is one ingredient, the more exact."""
     ingredients = _once(name for meaning in meanings for name in meaning.ingredients)
-    classes_of = built_in().classes
-    exact = {classes_of.get(name) for name in ingredients if name not in _LESS_EXACT}
     kept = (
-        name for name in ingredients if name not in _LESS_EXACT or classes_of[name] not in exact
+        name
+        for name in ingredients
+        if not any(o != name and o.startswith(_LESS_EXACT.get(name, ())) for o in ingredients)
     )
     return Meaning(tuple(kept), _once(name for meaning in meanings for name in meaning.classes))
 

@@ -28,7 +28,7 @@ OF_PRODUCTS = _words("""
     brand base powder granules injection injections infusion pen pens syringe syringes sprinkles
     diskus ellipta respimat handihaler flexhaler turbuhaler turbohaler twisthaler accuhaler evohaler
     inhub aerosphere podhaler respules solostar flexpen flextouch kwikpen autoinjector auto injector
-    soltab aerosol
+    soltab aerosol spiromax nexthaler easyhaler modulite sureclick chrono microsize pellets
 """)
 """Releases, devices and the like, which say nothing of the dose either."""
 
