@@ -96,6 +96,17 @@ def test_a_span_that_swallows_the_strength_or_stops_short():
     assert summary(read("{penicillin} G 4 million units q4h")) == "24000000 units"
 
 
+def test_a_diluent_or_a_device_has_no_dose():
+    assert summary(read("{Rocephin} 2 g in {sodium chloride} 0.9% 100 mL daily", 1)) == "-"
+    assert summary(read("{Enbrel} {SureClick} 50 mg daily", 1)) == "-"
+
+
+def test_a_link_to_the_line_above_is_not_read():
+    text, drugs = unmarked("{Lovenox}, 40 mg, Q24H\n{Mucinex}, 600 mg, Oral, Q12H")
+    parts = {"frequency": [(16, 20)], "strength": [(30, 36)]}
+    assert summary(prescription(text, drugs[1], parts, drugs)) == "1200 mg"
+
+
 def test_a_later_drug_takes_nothing_from_an_earlier_one():
     assert summary(read("{Lasix} 40 mg 2 tablets daily {aspirin} 81 mg", 1)) == "-"
     assert summary(read("{Lasix} 40 mg 2 tablets twice daily, {aspirin} 81 mg daily", 1)) == "81 mg"

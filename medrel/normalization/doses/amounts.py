@@ -16,7 +16,7 @@ _UNITS = {
 MEASURES = {unit for _, unit in _UNITS.values()} - {"L"}  # Oxygen's `2 L` is a flow.
 _UNCOUNTED = {"patch ", "cream ", "inhaler ", "liquid "}
 _BEFORE_A_FORM = {FILLER, "route", "aside", "a", "of", "-"}
-_LARGEST_COUNT = 12
+LARGEST_COUNT = 12
 _WIDEST_RANGE = 10
 
 
@@ -165,7 +165,7 @@ def _dose(amounts: list[Amount], forms: set[str]) -> Quantity:
 
 def _count(counts: list[Amount], amounts: list[Amount]) -> Quantity:
     count, form = _agreed([one.quantity for one in counts]), counts[0].form
-    if (count.maximum or count.value) > _LARGEST_COUNT or (count.value * 4) % 1:
+    if (count.maximum or count.value) > LARGEST_COUNT or (count.value * 4) % 1:
         raise Unclear
     following = amounts[amounts.index(counts[0]) + 1 :]
     if following and not form and not following[0].bracketed:

@@ -118,7 +118,7 @@ _SPELLINGS = """
     thing:
     tolerated:
     directed:
-    than: > < ≥ ≤
+    than: > < ≥ ≤ below
     check: checks weights labs fingersticks
     varies: scale carb carbs awake
     may:
@@ -159,6 +159,7 @@ _SPELLINGS = """
     varies: omit omitting extra additional cycle cycles cyclical weekdays weekday weekends weekend
     varies: dosepak dosepack biweekly bimonthly biw load loading snacks halve halved double doubled
     varies: doubling doubles split splits splitting correction pca sometimes occasionally
+    varies: luteal menses menstruation
     limit: max maximum exceed exceeding mdd goal target
     supply: # disp dispense dispensed qty quantity refill refills rf mitte
     was: previously formerly
@@ -199,7 +200,7 @@ _FILLERS = """
     currently current still only also again just via into through route frequency freq strength
     form should will continue continues continued cont start started starting given prescribed
     scheduled regularly routinely around clock round atc standing empty stomach glass
-    whole push piggyback over j international taken yes lungs i inj disk
+    whole push piggyback over j international taken yes lungs i inj disk these them
 """
 
 

@@ -26,11 +26,21 @@ _REST_OF_WORD = re.compile(  # also the 3 of `D3`, `D-3` and `D 3`
     r"(?![.,/]\d| 000|\s*(?:mc?g|g|units?|u|meq|ml|tab|cap)))?",
     re.IGNORECASE,
 )
-_SUFFIX = re.compile(r"[ -][A-Za-z]{1,20}\b")
+_SUFFIX = re.compile(r"[ -][A-Za-z]{1,20}\b| \d\d(?=,? \d)")
 _DOSE_IN_NAME = re.compile(r"\s\.?\d[\d.,]*\s*(?:mc?g|g|units?|meq|ml)\b", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"[®™]?\s*[(\[]\s*")
 _END_OF_OTHER_NAME = re.compile(r"[^\d()\[\]\n]{0,20}[)\]]")
 _NUMBER_OF_NEXT_ITEM = re.compile(r"(?<=\s)\d{1,2}[.)]\s+$")
+_ENDS_LINE = re.compile(r"(?<!\bof)(?<!\s)\s*\n\W*\Z")
+_TO_NEXT_ITEM = re.compile(r"[^\n]*\d[^\n]*\n\W*(?:\d{1,2}[.)]\s*)?")
+# Record systems put these inside an order. The names in them are not other drugs.
+_ASIDE = re.compile(
+    r"\n?(?:commonly known as|generic drug):[^\n\d]{1,40}(?=\n)"
+    r"|(?:(?<=g )|(?<=units )|(?<=meq ))in (?:[\d.]+ ?(?:%|ml) (?:of )?){0,2}"
+    r"(?:sodium chloride|nacl|(?:normal )?saline|ns|dextrose|d5w)\b(?: [\d.]+ ?(?:%|ml)){0,2}"
+    r"|\(\d+ ?(?:mg )?(?:of )?(?:elemental(?: [a-z]+)?|iron|fe|calcium|base)\)",
+    re.IGNORECASE,
+)
 _TWO_SENTENCES = re.compile(r"(?:.*?(?:[a-z]{3}|\.\w)\.\s+(?=[A-Z][a-z])){2}", re.DOTALL)
 _SENTENCE_END = re.compile(r"\n|[a-z]{3}\.\s|\.\s+[A-Z]")
 _AS_NEEDED_LIST = re.compile(
@@ -59,6 +69,10 @@ def prescription(
     start, end = _name_span(text, *drug_span)
     place = bisect_left(drugs, (drug_span[0], 0))
     near = [(a, b) for a, b in drugs[max(0, place - 3) : place + 4] if _is_a_name(text[a:b])]
+    asides = [a.span() for a in _ASIDE.finditer(text, max(0, start - 60), end + _READ_AFTER)]
+    if _is_within(start, asides) or not _is_a_name(text[start:end]):
+        return _NOTHING
+    near = [span for span in near if not _is_within(span[0], asides)]
     previous = next((span for span in reversed(near) if span[1] <= start), None)
     later = [span for span in near if span[0] >= end]
     name = text[start:end]
@@ -98,7 +112,7 @@ def _name_span(text: str, start: int, end: int) -> Span:
         return start, dose.start()
     suffix = _SUFFIX.match(text, end)
     if suffix and key_of(text[start : suffix.end()]) in built_in().names:
-        end = suffix.end()  # penicillin G, Tylenol PM
+        end = suffix.end()  # penicillin G, Tylenol PM, NovoMix 30
     rest = _REST_OF_WORD.match(text, end, end + 30) if text[end - 1 : end].isalpha() else None
     for _ in range(30):
         if not (start and text[start - 1].isalpha()):
@@ -116,9 +130,11 @@ def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int)
     if sentences := _TWO_SENTENCES.match(text, max(end, last - 4), closing):
         closing = sentences.end()
     precedes_drug = closing == ceiling < len(text)
-    after = text[end:closing]
+    after = _ASIDE.sub(lambda aside: " " * len(aside[0]), text[end:closing])
     if precedes_drug:
         after = _NUMBER_OF_NEXT_ITEM.sub(".", after)
+        # Nothing leads into a drug that starts its line.
+        precedes_drug = not _ENDS_LINE.search(after)
     # The note's start is a line's, where a list item's number may stand.
     before = ("\n" if not opening else "") + text[opening:start]
     return Surroundings(
@@ -129,6 +145,10 @@ def _surroundings(text: str, name: Span, linked: Span, floor: int, ceiling: int)
         0 < floor == opening,
         precedes_drug,
     )
+
+
+def _is_within(place: int, spans: list[Span]) -> bool:
+    return any(start <= place < end for start, end in spans)
 
 
 def _is_other_name(text: str, end: int, other: Span) -> bool:
@@ -161,6 +181,8 @@ def _shares_the_dose(text: str, span: Span, name: str, other: Span) -> bool:
     if between.strip(" ") in ("/", "-", "+", "with", "plus", "w/"):
         return True
     is_same = text[other[0] : other[1]].lower() == name.lower()
+    if is_same and _TO_NEXT_ITEM.fullmatch(between):  # a line each for morning and night
+        return bool(_DOSE_IN_NAME.match(text, max(span[1], other[1])))
     return is_same and any(map(str.isdigit, between)) and not _SENTENCE_END.search(between + "X")
 
 
@@ -173,7 +195,7 @@ def _is_a_patch(name: str, found: Prescription) -> bool:
     route = found.route.name if found.route else None
     if route in ("transdermal", "topical") or _DAILY_PATCH.search(name):
         return True
-    is_worn = found.days_between_doses is not None and route is None
+    is_worn = found.days_between_doses is not None and route in (None, "otic")  # behind the ear
     return is_worn and not _PATCHES.isdisjoint(_NAMES(name).ingredients)
 
 

@@ -5,8 +5,10 @@ passage grows over any neighbouring words of a prescription, and the rest of the
 next, are searched for anything that would change its meaning.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
+from medrel.normalization.doses.amounts import LARGEST_COUNT
 from medrel.normalization.doses.lexicon import FILLER
 from medrel.normalization.doses.phrases import AMOUNTS, TIMINGS, Phrase, split_phrases
 from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
@@ -63,6 +65,8 @@ def find_passage(around: Surroundings) -> Passage:
         place = kinds.index("prn")
         if not {*_SEPARATORS, "change", "then"} & set(kinds[: max(0, place - 1)]):
             after.append(sentence.pop(place))
+    if before and before[-1].kind in ("on", "after") and _MEASURED & {p.kind for p in before}:
+        lead, before = [*lead, *before], []  # `gaining 28 g a day on`
     changed = _is_changed_by(lead, around) or _goes_on(sentence) or _is_revised_in(following)
     return Passage([*before, *_without_limits(after)], lead, not changed)
 
@@ -72,6 +76,9 @@ def _split_before(around: Surroundings) -> tuple[list[Phrase], list[Phrase]]:
     phrases = split_phrases(around.before)
     linked = sum(phrase.end <= around.linked_before for phrase in phrases)
     on_line = around.before.rfind("\n") + 1
+    if around.follows_drug and phrases and phrases[-1].kind != "of":
+        # The lines above are the previous drug's, whatever the model linked.
+        linked = max(linked, sum(phrase.start < on_line for phrase in phrases))
     start = place = linked
     while place and _may_precede(phrases[place - 1]) and phrases[place - 1].start >= on_line:
         place -= 1
@@ -163,7 +170,10 @@ def _without_lead_in(sentence: list[Phrase]) -> list[Phrase]:
     start = len(sentence)
     while start and _may_precede(sentence[start - 1]):
         start -= 1
-    return sentence if _kind_at(sentence, start - 1) in ("then", "to") else sentence[:start]
+    kinds = [phrase.kind for phrase in sentence[start:]]
+    is_a_step = not _MEASURED.isdisjoint(kinds) and kinds[-1] in TIMINGS
+    is_own = is_a_step or _kind_at(sentence, start - 1) in ("then", "to")
+    return sentence if is_own else sentence[:start]
 
 
 def _sentences(phrases: list[Phrase]) -> tuple[list[Phrase], list[Phrase]]:
@@ -178,14 +188,34 @@ def _without_supply(phrases: list[Phrase]) -> list[Phrase]:
     supply = set()
     for place, phrase in enumerate(phrases):
         if phrase.kind == "supply":
-            number = place + 1 + (_kind_at(phrases, place + 1) == FILLER)
-            if phrase.words[0].end - phrase.start > 1 and _kind_at(phrases, place - 1) == "count":
+            number = place + 1
+            while _kind_at(phrases, number) in (FILLER, "supply"):
+                number += 1
+            is_counted = _kind_at(phrases, place - 1) == "count" and place - 1 not in supply
+            if phrase.words[0].end - phrase.start > 1 and is_counted:
                 supply |= {place - 1, place}
             elif _kind_at(phrases, number) in ("count", "volume"):
                 if phrases[number].numbers[0] in (2, 3) and phrase.end - phrase.start == 1:
                     continue  # `#2` may be the number taken.
                 supply.update(range(place, number + 1 + (_kind_at(phrases, number + 1) == "form")))
+        elif phrase.kind == "count" and phrase.numbers[0] > LARGEST_COUNT:
+            supply.update(_closing_quantity(phrases, place))
     return [phrase for place, phrase in enumerate(phrases) if place not in supply]
+
+
+def _closing_quantity(phrases: list[Phrase], place: int) -> range:
+    """The places of a pack size and refills that end an order: `daily | 90 tablet | 3`."""
+    end = place + 1
+    while _kind_at(phrases, end) in ("form", ",", "count") and not _starts_line(phrases[end]):
+        end += 1
+    is_last = _kind_at(phrases, end) in ("", END, "supply") or _starts_line(phrases[end])
+    is_timed = any(phrase.kind in TIMINGS for phrase in phrases[:place])
+    follows = _kind_at(phrases, place - 1) in (",", END, ")", "duration", *TIMINGS)
+    return range(place, end if is_last and is_timed and follows else place)
+
+
+def _starts_line(phrase: Phrase) -> bool:
+    return phrase.words[0].starts_line
 
 
 def _without_limits(phrases: list[Phrase]) -> list[Phrase]:
@@ -247,6 +277,9 @@ def _is_revised_in(sentence: list[Phrase]) -> bool:
     if "mass" in kinds or any(_is_a_count(sentence, place) for place in range(len(kinds))):
         return True
     if {"varies", "prn"} & set(kinds[:3]):
+        return True
+    said = [kind for kind in kinds if kind != FILLER]
+    if ("take", "times") in pairwise(said):
         return True
     changes = [place for place, kind in enumerate(kinds) if kind in ("change", "then")]
     return bool(changes) and bool({*_REPEATING, "to", "dose"} & set(kinds[changes[0] :][:4]))

@@ -23,7 +23,7 @@ _ROUTE = (
 
 # Patterns over words, each followed by a space. The first that matches counts.
 _PATTERNS = {
-    "plain": r"(?:[?.,()-]|_(?! #)|and|the|to|take|drug) ",  # only for speed
+    "plain": r"(?:[?.,()-]|_(?! #)|and|to|take|drug) ",  # only for speed
     # Amounts. An opaque one has no daily total: it goes by weight or body surface.
     "old_amount": f"from # (?:{_MASS})?to (?=#)|# (?:{_MASS})?-> (?=#)",
     "lab": f"{_RANGE}{_MASS}{_PER}(?:dl|l) ",
@@ -48,10 +48,12 @@ _PATTERNS = {
     # Timings.
     "varies": (
         "or as directed |of (?:the|each|every|a) (?:week|month) (?!of)|may repeat |during the day "
-        f"|(?:(?:in|at) (?:the )?)?{_TIME_OF_DAY}(?:before|of) (?:the |_ )?surgery "
+        f"|(?:(?:in|at) (?:the )?)?{_TIME_OF_DAY}(?:of |before (?:the |_ )?surgery )"
+        f"|the (?:day|evening|night) before |other (?:week|month) |{_TIME_OF_DAY}dose "
     ),
     "aside": (
-        f"{_RANGE}(?:min|hour) (?:before|after) (?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
+        f"(?:{_RANGE}(?:a )?|a )(?:min|hour) (?:before|after) "
+        f"(?=(?:a |the |each )?(?:{_MEAL}|meal|food|bedtime))"
         f"|# (?:- )?hour (?={_COUNTED}|_ )|(?:before|after|with) (?:a )?(?:food|meal) "
         "|units - # |first thing |(?:as|in) a single dose |(?:as|if) tolerated "
         f"|(?:# )?{_TIME}ago |not (?:prn|as needed) |_ # (?:min|hour) "
@@ -61,7 +63,8 @@ _PATTERNS = {
         f"(?:(?:{_RANGE}|(?:once|twice) (?:-|to|or) # )(?:times|x) "
         f"|(?:once (?:-|to|or) )?(?:once|twice|thrice) )(?:- )?"
         f"(?:{_EVERY}|(?:(?:a|per|/|each|every|in a) (?:- )?)?(?:day|night|week|month|year) )"
-        f"|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
+        "|(?:(?:daily|bid|tid) (?:-|to|or|/) )?(?:bid|tid|qid) "
+        "|x # (?:daily|(?:a|per|/) day) (?!dose)"
     ),
     "interval": (
         f"(?:once )?(?:every # / # |every # (?:weekly|monthly) "
@@ -89,11 +92,12 @@ _PATTERNS = {
     "doses": "(?:for |x |times )?(?:a total of )?# (?:- )?dose ",
     "single": "once |stat |(?:x|times) # (?![a-z])|# times (?![a-z])",
     # The rest.
-    "length": f"{_RANGE}(?:- )?{_TIME}",
+    "length": f"{_RANGE}(?:- )?{_TIME}|(?:in|after) a (?:week|month|year) ",
     "count": f"x # (?={_COUNTED})|{_RANGE}(?:x (?=#))?",
     "both_sides": "(?:in |_ |to )?(?:each|both|per|every|/) nostril ",
     "route": (
-        f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) )|sub (?:- )?every (?!#)|g - enteral "
+        f"(?:by |per )?(?:{_ROUTE}|under the (?:skin|tongue) )|sub (?:- )?every (?!#)"
+        "|(?:by |per )?g (?:- )?enteral "
     ),
     "form": f"{_COUNTED}|(?:patch|cream|inhaler|liquid) ",
     "up_to": "up to |upto ",

@@ -1,5 +1,6 @@
 """Working out a prescription from the phrases around a drug."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -20,6 +21,14 @@ from medrel.normalization.doses.words import DRUG, END, SUSPECT, UNKNOWN
 _UNSETTLING = {"varies", "then", "limit", "->", "from", "off", "not", "if", "more"}
 _UNSETTLING |= {DRUG, "length", "supply"}
 _MOST_DOSES = 8  # in a day
+_HABITUAL = {"every", "each", "nightly", "a", "per"}
+# `Was given` and `took` may tell of a prescription, so they count only beside an hour of the clock.
+_GAVE = re.compile(r"\b(?:gave|got|received|administered) [^.,;\n]{0,20}\Z", re.IGNORECASE)
+_ONE_DAY = re.compile(r" (?:last night|today|tonight|yesterday|tomorrow)\b", re.IGNORECASE)
+_BESIDE_AN_HOUR = re.compile(
+    r"\b(?:given|gave|got|took|received|administered|was|last|today|tonight|yesterday|tomorrow)\b",
+    re.IGNORECASE,
+)
 _ROUTE_WORDS = {
     **{"skin": "subcutaneous", "every": "subcutaneous", "tongue": "sublingual"},
     **{"nostril": "nasal"},
@@ -29,7 +38,7 @@ _ROUTE_WORDS = {
 @lru_cache(maxsize=4096)
 def read_prescription(around: Surroundings, is_combination: bool) -> Prescription:
     passage = find_passage(around)
-    phrases = _with_uk_durations(passage.phrases)
+    phrases = _without_workings(_with_uk_durations(passage.phrases))
     known = Prescription(as_needed=any(p.kind == "prn" for p in phrases), route=_route(phrases))
     current = _current(passage._replace(phrases=phrases))
     if not passage.is_whole or current is None or not _is_understood(current, known.as_needed):
@@ -48,7 +57,9 @@ def read_prescription(around: Surroundings, is_combination: bool) -> Prescriptio
         return known
     # So wide a range of insulin is a sliding scale.
     is_a_scale = amount and amount.unit == "units" and (amount.maximum or 0) > 2 * amount.value
-    if is_a_scale or _is_under_a_day(current, known.duration, schedule):
+    if is_a_scale or _is_one_occasion(current, around):
+        return known
+    if _is_under_a_day(current, known.duration, schedule):
         return known
     return replace(
         known,
@@ -196,6 +207,8 @@ def _is_understood(phrases: list[Phrase], as_needed: bool) -> bool:
     facts = [place for place, kind in enumerate(kinds) if kind in AMOUNTS or kind in TIMINGS]
     if ("length", "off") in pairwise(kinds) or (UNKNOWN, "bare_time") in pairwise(kinds):
         return False  # `2 weeks off`, `this morning`
+    if ("under", "mass") in pairwise(kinds):
+        return False
     if "varies" in kinds or ("up_to" in kinds and not as_needed):
         return False
     if not facts:
@@ -227,6 +240,31 @@ def _is_under_a_day(phrases: list[Phrase], duration: Quantity | None, schedule: 
     if doses_a_day(schedule)[1] > _MOST_DOSES:  # repeated only until it works
         return True
     return duration is not None and duration.value * DAYS[duration.unit] < 1
+
+
+def _is_one_occasion(phrases: list[Phrase], around: Surroundings) -> bool:
+    """Whether a time of day says when a dose was given, and not when it is due each day."""
+    timings = [phrase for phrase in phrases if phrase.kind in TIMINGS]
+    names = {name for phrase in timings for name in phrase.text.split()}
+    if _has(phrases, {"duration", *TIMINGS} - {"time", "bare_time"}) or names & _HABITUAL:
+        return False
+    if all(phrase.numbers for phrase in timings):
+        return bool(_BESIDE_AN_HOUR.search(around.before + " " + around.after))
+    return bool(_GAVE.search(around.before) or _ONE_DAY.match(around.after, timings[-1].end))
+
+
+def _without_workings(phrases: list[Phrase]) -> list[Phrase]:
+    """Leave out the dose by weight in `80 mg (1 mg/kg)` and `1 mg/kg (80 mg)`."""
+    kinds = [phrase.kind for phrase in phrases]
+    if "opaque" not in kinds or "mass" not in kinds:
+        return phrases
+    place = kinds.index("opaque")
+    if kinds[place : place + 4] == ["opaque", "(", "mass", ")"]:
+        return [*phrases[:place], phrases[place + 2], *phrases[place + 4 :]]
+    end = place + 1 + (kinds[place + 1 : place + 2] == ["daily"])
+    if kinds.index("mass") < place and [kinds[place - 1], *kinds[end : end + 1]] == ["(", ")"]:
+        return [*phrases[: place - 1], *phrases[end + 1 :]]
+    return phrases
 
 
 def _with_uk_durations(phrases: list[Phrase]) -> list[Phrase]:

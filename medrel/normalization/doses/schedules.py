@@ -47,9 +47,14 @@ def read_schedule(phrases: list[Phrase]) -> Schedule | None:
     if "weekdays" in kinds:
         return _on_weekdays(timings, schedule, times)
     meals = [phrase for phrase in timings if phrase.kind == "meals"]
+    if meals and times and not (timings[-2] is meals[-1] and times[0][1] == "NIGHT"):
+        # `qAM ac` is one dose, before breakfast. Only bedtime adds to the three meals.
+        if _is_joined(phrases, {"meals"}):
+            return None
+        meals = []
     when = (*(_relative_to_meal(meal, "C") for meal in meals), *(code for code, _ in times if code))
     count = len(times) + 3 * bool(meals)
-    added = _adds_a_time(phrases)
+    added = _is_joined(phrases, {"times", "interval", "daily"})
     if schedule is None:
         if "daily" in kinds and not times:
             count = 1
@@ -140,7 +145,8 @@ def _on_weekdays(
     names = listed[0].text.split()
     days = tuple(day for day in _WEEK if day in names)
     is_range = len(days) == 2 and "-" in names
-    if len(listed) > 1 or len(times) > 1 or is_range or any(p.kind == "meals" for p in timings):
+    differ = any({*phrase.text.split()} & {*_WEEK} != {*days} for phrase in listed)
+    if differ or len(times) > 1 or is_range or any(p.kind == "meals" for p in timings):
         return None
     weekly = Schedule(len(days), 1, "wk", when=tuple(c for c, _ in times if c), days_of_week=days)
     if schedule and doses_a_day(schedule) == doses_a_day(weekly):
@@ -176,10 +182,9 @@ def _is_every_meal(meals: Phrase, phrases: list[Phrase]) -> bool:
     return any(phrase.kind == "mass" and "units" in phrase.text for phrase in phrases)
 
 
-def _adds_a_time(phrases: list[Phrase]) -> bool:
-    """Whether `and` or `or` joins a repetition to another timing, as in `tid and at bedtime`."""
+def _is_joined(phrases: list[Phrase], repeating: set[str]) -> bool:
+    """Whether `and` or `or` joins one of some kinds to another timing: `tid and at bedtime`."""
     kinds = [p.kind for p in phrases if p.kind in TIMINGS or p.kind in ("and", "or")]
-    repeating = {"times", "interval", "daily"}
     return any(
         joiner in ("and", "or") and bool(repeating & {first, second})
         for first, joiner, second in zip(kinds, kinds[1:], kinds[2:], strict=False)

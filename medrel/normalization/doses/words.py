@@ -31,6 +31,7 @@ def _with_deletions(word: str) -> set[str]:
 _DECISIVE = "twice thrice three four half every other times needed weekly taper"
 _NEAR_MISSES = {"tow", "bdi", "tdi", "pnr"}.union(*map(_with_deletions, _DECISIVE.split()))
 _GO_ON = {"daily", "prn", "oral", "every", "twice", "bid", "tid", "qid", "hour", "day", "tablet"}
+_WEEKDAYS = {"mon", "tue", "wed", "thu", "fri", "sat", "sun"}
 _ABBREVIATED = {
     *("mg", "mcg", "g", "ml", "meq", "units", "tablet", "capsule", "tsp", "tbsp", "every"),
     *("hour", "oral", "subcutaneous", "intravenous"),
@@ -107,6 +108,8 @@ def _names(written: str) -> tuple[str, ...]:
         return names
     if written.startswith("po") and written[2:3] in ("q", "b", "t") and written[2:] in SPELLED:
         return "oral", *SPELLED[written[2:]]  # p.o.b.i.d.
+    if written[0] == "q" and SPELLED.get(written[1:], ("",))[0] in _WEEKDAYS:
+        return "every", *SPELLED[written[1:]]
     if written in built_in().names:
         return (DRUG,)
     return (UNKNOWN,) if _NEAR_MISSES.isdisjoint(_with_deletions(written)) else (SUSPECT,)
