@@ -76,7 +76,7 @@ class DelimitedTable(Table):
         if dialect != "csv" and len(names) > 1:
             checks = Checks(keys, names.index(columns.text), header.separator, header.is_underlined)
         convert = _unescaped if dialect == "postgres" else None
-        held = None
+        held, place = None, f"{self.name}, line "
         for first, lines, cells in self._records():
             if checks and len(lines) > 1 and checks.has_merged_rows(lines, cells):
                 problem = 'a quote (") opens a cell that holds other rows'
@@ -91,10 +91,13 @@ class DelimitedTable(Table):
                 yield held
             if header.is_underlined:
                 cells = [cell.strip() for cell in cells]
-            values = {name: None if cells[n] in _NULLS else cells[n] for name, n in wanted}
+            values: dict[str, str | None] = {}
+            for name, position in wanted:  # A comprehension would cost a call for each row.
+                cell = cells[position]
+                values[name] = None if cell in _NULLS else cell
             if convert:
                 values = {name: value and convert(value) for name, value in values.items()}
-            held = Row(f"{self.name}, line {first}", values)
+            held = Row(f"{place}{first}", values)
         if held:
             yield held
 

@@ -1,6 +1,7 @@
 """One export in several files or sheets, as Spark, Athena and warehouses write it."""
 
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from urllib.parse import unquote
 
 from medrel.errors import MedrelError
@@ -54,4 +55,4 @@ class Parts(Table):
     def rows(self, columns: Columns) -> Generator[Row, None, None]:
         for table, shared in self._parts:
             for row in table.rows(columns):
-                yield row._replace(cells={**shared, **row.cells}) if shared else row
+                yield replace(row, cells={**shared, **row.cells}) if shared else row

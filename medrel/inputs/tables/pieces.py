@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import itemgetter
 
@@ -67,17 +68,17 @@ def _note(pieces: list[tuple[int | None, Row]], columns: Columns, width: int | N
             return row
     first = rows[0]
     if lines not in ([None], list(range(len(lines))), list(range(1, len(lines) + 1))):
-        return first._replace(problem=f"has a piece missing or repeated, going by {columns.line}")
+        return replace(first, problem=f"has a piece missing or repeated, going by {columns.line}")
 
     def given(name: str) -> list[object]:
         return [value for row in rows if (value := row.cells[name]) not in (None, "")]
 
     if columns.person and len({str(person).strip() for person in given(columns.person)}) > 1:
-        return first._replace(problem=f"has pieces that differ in {columns.person}")
+        return replace(first, problem=f"has pieces that differ in {columns.person}")
     cells = {name: next(iter(given(name)), value) for name, value in first.cells.items()}
     seams = [_seam(before, after, width) for before, after in pairwise(texts)]
     text = "".join(piece + seam for piece, seam in zip(texts, [*seams, ""], strict=True))
-    return first._replace(cells=cells | {columns.text: text})
+    return replace(first, cells=cells | {columns.text: text})
 
 
 def _seam(before: str, after: str, width: int | None) -> str:

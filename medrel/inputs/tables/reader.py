@@ -91,7 +91,7 @@ def _check_is_no_title(table: Table, columns: Columns) -> None:
 
 
 def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> Item:
-    place, cells, problem, record = row
+    place, cells, problem, record = row.place, row.cells, row.problem, row.record
     typed_id = number if columns.id is None else cells.get(columns.id)
     note_id = str(typed_id).strip() if type(typed_id) in (str, int) else ""
     text = cells.get(columns.text)

@@ -3,8 +3,9 @@
 import io
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from medrel.errors import MedrelError
 from medrel.inputs.columns import Columns, ReadOptions
@@ -14,7 +15,8 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 """Opens a file at its start. Tables are read more than once, and a folder may hold thousands."""
 
 
-class Row(NamedTuple):
+@dataclass(slots=True, repr=False)
+class Row:
     """One row of an export, with its `cells` by column name."""
 
     place: str
