@@ -1,5 +1,6 @@
 """Reading and writing annotated notes: brat, MADE, BioC, JSONL and annotation tools' exports."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -135,8 +136,17 @@ def _read_collections(
     source: SourceFiles, format: str, files: Sequence[Path]
 ) -> Iterator[Document]:
     first_seen: dict[str, Path] = {}
+    twins: dict[tuple[Path, str], int] = {}
+    stems = Counter(file.with_suffix("") for file in files)
     for file in files:
+        stem = file.with_suffix("")
         for document in _module(format).read(source, file):
+            if format == "bioc" and stems[stem] > 1:  # BioC is often given as both XML and JSON.
+                content = hash((document, repr(document.entities), repr(document.meta)))
+                if twins.get((stem, document.id)) == content:
+                    source.report.count("notes given twice, in two forms (read once)", document.id)
+                    continue
+                twins[stem, document.id] = content
             if len(files) > 1 and first_seen.setdefault(document.id, file) != file:
                 document = replace(document, id=f"{source.relative_name(file)}/{document.id}")
                 source.report.count("ids that an earlier file has (renamed)", document.id)

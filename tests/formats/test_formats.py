@@ -291,7 +291,7 @@ def test_errors_say_where_and_what_without_note_text(tmp_path, files, message):
         ("brat_events", 965, 670),
         ("bionlp_a1_a2", 401, 203),
         ("brat_tutorials", 119, 60),
-        ("bioc_examples", 10, 4),
+        ("bioc_examples", 5, 2),
         ("bioc_cdr", 9773, 0),
     ],
 )
@@ -299,3 +299,12 @@ def test_public_files(folder, entities, relations):
     notes = list(read_documents(READER_FILES / folder))
     assert sum(len(note.entities) for note in notes) == entities
     assert sum(len(note.relations) for note in notes) == relations
+
+
+def test_bioc_given_as_xml_and_json_is_read_once_where_they_agree(tmp_path):
+    drug = Entity("T1", "Drug", ((0, 7),))
+    notes = [Document(id, "aspirin", (drug,)) for id in "12"]
+    write_documents(notes, tmp_path / "Test.BioC.json", "bioc")
+    notes[1] = replace(notes[1], entities=(replace(drug, attributes={"status": "past"}),))
+    write_documents(notes, tmp_path / "Test.BioC.xml", "bioc")
+    assert [note.id for note in read_documents(tmp_path)] == ["1", "2", "Test.BioC.xml/2"]
