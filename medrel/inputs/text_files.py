@@ -19,7 +19,8 @@ WORK_SUFFIX = ".partial"
 """Ends the name of an unfinished run's folder, which may lie among the notes."""
 _MAX_BYTES = 4 * (MAX_NOTE_CHARACTERS + 1)
 _HEADER_HINT = re.compile(
-    r'[\t|;,_ "](?:id|key|mrn|csn|te?xt|body)"?(?:[\t|;\r\n]|,\S|  | \|)|note_?(?:id|te?xt)'
+    r'[\t|;~^\x01,_ "](?:id|key|mrn|csn|te?xt|body)"?(?:[\t|;~^\x01\r\n]|,\S|  | \|)'
+    r"|note_?(?:id|te?xt)"
 )
 """Spares most notes in a folder the search for a header."""
 

@@ -92,6 +92,10 @@ def test_the_notes_before_a_fault_are_given_except_the_last(tmp_path):
         "and so on, stop it",
         "1.,aspirin",
         "5,000 units",
+        "03/01/2026,started warfarin",
+        "2026-03-01,started warfarin",
+        "120/80,on lisinopril",
+        "08:00,aspirin",
     ],
 )
 @pytest.mark.parametrize("key", ["note_id", "mrn"])
@@ -112,6 +116,7 @@ def test_a_later_line_of_a_note_is_no_row(tmp_path, key, line):
         ["a8Xk2PqZ", "QwErTyUi"],
         [str(uuid.UUID(int=n * 3**70)) for n in range(3)],
         ["1", '"the other"'],
+        ["1000/1", "999/1", "7"],
     ],
 )
 def test_ids_of_all_sorts_are_sound(tmp_path, ids):
@@ -125,6 +130,9 @@ def test_ids_of_all_sorts_are_sound(tmp_path, ids):
         'id,text\n1,"Cut\nshort\n2,Height 6"\n',
         'id,text\n1,"Cut\n2,Well\n3,Well\nto 6"\n',
         'id,text\n1,"Cut\n2,"\n3,x\n',
+        'id, text\n1, "Cut\n2, Height 6"\n',
+        'ward, id, text\na, 1, "Cut\nb, 2, Height 6"\n',
+        'id^text\n1^"Cut\n2^Height 6"\n',
         'text,id\n"Cut,1\nHeight 6",2\n',
         'mrn|text|ward\nP1|"Cut|a\nP2|Height 6"|b\n',
     ],
@@ -190,3 +198,69 @@ def test_a_word_among_ids_goes_by_the_rest_of_its_row(tmp_path):
     assert len(read(saved(tmp_path, "n.csv", "id,mrn,text\n1,12,a\nTEST,13,b\n"))) == 2
     for rows in ("1,12,Meds\naspirin,81 mg,daily", "n1,12,Meds\naspirin, 81, daily"):
         assert "line 3" in refusal(saved(tmp_path, "n.csv", f"id,mrn,text\n{rows}\n"))[1]
+
+
+@pytest.mark.parametrize("line", ["Also heparin, warfarin", "Then give the heparin,5000 units"])
+def test_a_later_line_of_a_note_is_no_date(tmp_path, line):
+    start = "note_date,note_text\n2026-03-01,Meds\nnot known,Well\n2026-03-02,Meds\n"
+    assert len(read(saved(tmp_path, "n.csv", start))) == 3
+    assert "line 5: the value in note_date" in refusal(saved(tmp_path, "n.csv", start + line))[1]
+
+
+@pytest.mark.parametrize(
+    ("typed", "key"),
+    [
+        *[("12.0", "12"), ("1.2345678901e+10", "12345678901"), ('="007"', "007")],
+        *[(same, same) for same in ("12.10", "007.0", "1e3", "1.2.0")],
+    ],
+)
+def test_ids_and_patients_as_pandas_and_spreadsheets_write_them(tmp_path, typed, key):
+    (note,) = read(saved(tmp_path, "n.csv", f"note_id,mrn,note_text\n{typed},{typed},Well\n"))
+    assert (note.id, note.meta["mrn"]) == (key, key)
+
+
+def test_a_blank_patient_or_date_is_none_as_in_other_tables(tmp_path):
+    (note,) = read(saved(tmp_path, "n.csv", "id,mrn,note_date,note_text\n1,, ,Well\n"))
+    assert note.meta == {"mrn": None, "note_date": None}
+
+
+def test_a_short_note_in_the_id_column_is_not_an_id(tmp_path):
+    notes, message = refusal(saved(tmp_path, "n.csv", "note_id,note_text\nHIV positive,1\n"))
+    assert notes == [] and "swapped" in message and "HIV" not in message
+
+
+@pytest.mark.parametrize("separator", "~^\x01")
+def test_rarer_separators_do_not_make_an_export_one_note(tmp_path, separator):
+    rows = "10001|P1|Takes aspirin daily\n10002|P2|Is well today\n".replace("|", separator)
+    path = saved(tmp_path, "n.txt", "ID|MRN|TEXT\n".replace("|", separator) + rows)
+    assert texts(read(path)) == [("10001", "Takes aspirin daily"), ("10002", "Is well today")]
+    saved(tmp_path, "a.txt", "Is well.")
+    assert "looks like a table" in refusal(tmp_path)[1]
+    assert "looks like a table" in refusal(saved(tmp_path, "n.txt", rows))[1]
+
+
+def test_what_mysql_prints(tmp_path):
+    rule = "+---------+-----------+\n"
+    content = f"{rule}| note_id | note_text |\n{rule}|       1 | Well      |\n{rule}"
+    path = saved(tmp_path, "n.txt", f"{content}1 row in set (0.00 sec)\n")
+    assert texts(read(path)) == [("1", "Well")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<table>\n<tr>\n<th>NOTE_ID</th>\n<th>WARD</th>\n<th class='c'>NOTE_TEXT</th></tr><tr>",
+        "INSERT INTO notes (`note_id`, `note_text`) VALUES (1, 'Well'), (2, 'Ill');",
+        "note_id§note_text\n1§Well\n2§Ill\n",
+    ],
+)
+def test_an_export_in_another_wrapping_is_not_one_note(tmp_path, content):
+    assert "looks like a table" in refusal(saved(tmp_path, "n.txt", content))[1]
+
+
+def test_a_table_that_may_be_a_notes_list_is_not_guessed(tmp_path):
+    path = saved(tmp_path, "n.txt", "ID,Allergen,Notes\n1,penicillin,rash\n")
+    assert "--text_column" in refusal(path)[1]
+    assert texts(read(path, text_column="notes")) == [("1", "rash")]
+    path = saved(tmp_path, "n.txt", "id,drug,narrative\n1,penicillin,rash\n")
+    assert texts(read(path)) == [("1", "rash")]

@@ -212,6 +212,11 @@ def test_folder_and_archive_of_text_files(tmp_path, caplog):
         "Drug     Dose\n-------- ----\naspirin  81 mg\n",
         "ID: vancomycin, day 3\nCV: stable, no change\n",
         "{\\rtf1 aspirin}",
+        "Medication,Dose,Notes\nwarfarin,5 mg,nightly\n",
+        "drug\tdose\tnotes\nwarfarin\t5 mg\tnightly\n",
+        "Allergies\nID,Allergen,Notes\n1,penicillin,rash\n",
+        "NOTE_ID: A7\nNOTE_TEXT: aspirin",
+        "<p>NOTE_ID</p><p>A7</p><p>NOTE_TEXT</p><p>aspirin</p>",
     ],
 )
 def test_a_note_that_resembles_an_export_is_a_note(tmp_path, text):

@@ -220,6 +220,9 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, name):
 
 
 def test_a_repeat_is_found_however_far_back_the_first_is():
+    odd = ["é", "'\\xe9'", "\udce9", "a\0b", "a\0c", "01", "1.0"]
+    assert not messages(read(Document(str(id), "") for id in [*odd[::2], *range(1500), *odd[1::2]]))
+    assert len(messages(read(Document(str(id), "") for id in [*odd, *range(1500), *odd]))) == 7
     ids = [*range(2500), 0, 1500, 2499]
     items = read(Document(str(id), "") for id in ids)
     assert [item.id for item in items if not isinstance(item, Document)] == ["0", "1500", "2499"]

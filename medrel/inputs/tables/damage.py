@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from medrel.inputs.tables.header import Header
+
 _DIGIT = re.compile(r"\d")
 _HEXADECIMAL = re.compile(r"[0-9a-f-]{6,}|[0-9A-F-]{6,}")
 _DOSE = re.compile(r"[\d./-]+(?:mg|mcg|ml|mL|units?)")
+_READING = re.compile(r"\d{1,3}(?:[/:]\d{1,3}){1,2}|\d\d?[/.-]\d\d?[/.-]\d{4}|\d{4}-\d\d-\d\d")
+"""A date, a time or a blood pressure."""
 _RUN = re.compile(r"(\d+)|[^\W\d]+")
 _CUT = re.compile(r"\d{1,3},000\b|, \w")
 """A line of prose whose comma has made a number, or nothing, of its start."""
@@ -16,32 +20,36 @@ class Checks:
     """Both checks, for one pass over a table.
 
     Args:
+        header: The table's header. Under dashes, a blank key marks a later line of a note.
         keys: The positions of the id's and the patient's columns, where there are such.
         text: The position of the text's column.
-        separator: What parts the cells.
-        needs_key: Whether a blank key marks a later line of a note, as in query tools' reports.
+        date_is_first: Whether the first column holds the dates.
     """
 
-    def __init__(self, keys: Sequence[int], text: int, separator: str, needs_key: bool) -> None:
-        self._key, self._separator, self._needs_key = (
-            [*keys, int(text == 0)][0],
-            separator,
-            needs_key,
-        )
-        self._keys = set(keys)
+    def __init__(self, header: Header, keys: Sequence[int], text: int, date_is_first: bool) -> None:
+        self._separator, self._needs_key = header.separator, header.is_underlined
+        self._key, self._keys = [*keys, int(text == 0)][0], set(keys)
+        self._date_is_first = date_is_first
         self._previous: Sequence[str] = ()
         # A note's later lines would start in the first column.
         self._shapes = [(key, _IdShapes()) for key in self._keys if key in (self._key, 0)]
-        self._text_is_second = text == 1 and separator == ","
-        tight = "(?! )" if separator in ",;" else ""
+        self._text_is_second = text == 1 and header.separator == ","
+        # Prose has a space after its commas, and rows have none unless the header has.
+        self._is_tight = header.separator in ",;" and not header.padded
+        separator = re.escape(header.separator)
         word = f'[^{separator} "]++'
-        start = f"(?:[^{separator}]*+[{separator}]){{{self._key}}} *+{word}(?: {word})? *+"
+        start = f"[^{separator}]*+{separator}" * self._key + f" *+{word}(?: {word})? *+{separator}"
+        start += "(?! )" if self._is_tight else ""
         # Spares most notes the search. It cannot be told so cheaply where the text comes first.
-        self._starts_row = re.compile(f"{start}[{separator}]{tight}" if self._key < text else "")
+        self._starts_row = re.compile(start if self._key < text else "").match
 
     def unlike_key(self, line: str, cells: Sequence[str]) -> int | None:
-        """The column in which the row's id or patient is unlike those before, if any."""
+        """The column in which the row's id, patient or date is unlike those before, if any."""
         previous, self._previous = self._previous, cells
+        if self._date_is_first and line[0].isalpha() and previous and previous[0][:1].isdecimal():
+            is_cut = self._is_tight and cells[1].startswith(" ")
+            if is_cut or len(cells[0].split()) > 2:
+                return 0
         for column, shapes in self._shapes:
             if column == 0 and self._text_is_second and cells[1][:1] in "0 " and _CUT.match(line):
                 return column
@@ -66,12 +74,12 @@ class Checks:
 
     def has_merged_rows(self, lines: Sequence[str], cells: Sequence[str]) -> bool:
         """Whether a quoted cell of a row with several `lines` has swallowed other rows."""
-        key, separator, starts_row = self._key, self._separator, self._starts_row.match
+        key, separator, starts_row = self._key, self._separator, self._starts_row
         if "\n" in cells[key] and separator in cells[key]:
             return True
         last = lines[-2] if lines[-1][0] == '"' and len(lines) > 2 else lines[-1]
         return bool(starts_row(last) or starts_row(lines[1])) and any(
-            _holds_rows(cells, column, key, separator)
+            _holds_rows(cells, column, key, separator, self._is_tight)
             for column, cell in enumerate(cells)
             if separator in cell and column != key
         )
@@ -104,6 +112,8 @@ class _IdShapes:
             return "sentence" if words > 3 else "label" if _DIGIT.search(key) else "words"
         if '"' in key or "'" in key or key[-1] in ".:;)!?%" or _DOSE.fullmatch(key):
             return "punctuated"
+        if self.has_numbers and not self.has_letters and _READING.fullmatch(key):
+            return "reading"
         if _DIGIT.search(key):
             if len(key) > 5:
                 self._code_lengths.add(len(key))
@@ -113,7 +123,9 @@ class _IdShapes:
         return "code" if is_random or _HEXADECIMAL.fullmatch(key) else "word"
 
 
-def _holds_rows(cells: Sequence[str], column: int, key: int, separator: str) -> bool:
+def _holds_rows(
+    cells: Sequence[str], column: int, key: int, separator: str, is_tight: bool
+) -> bool:
     """Whether the cell in `column` has swallowed other rows, known by their cell in `key`."""
     own, lines = cells[key].strip(), cells[column].strip("\r\n").splitlines()
     # A swallowed row shows the cells before this column on the line that it starts, and those
@@ -124,9 +136,10 @@ def _holds_rows(cells: Sequence[str], column: int, key: int, separator: str) -> 
     found = {}
     for number, line in enumerate(inner):
         parts = line.split(separator)
-        if len(parts) < needed or (from_left and _is_prose(line, separator)):
+        if len(parts) < needed or (from_left and is_tight and _is_prose(line, separator)):
             continue
         other = parts[key if from_left else key - len(cells)].rstrip().strip('"')
+        other = other if is_tight else other.lstrip()
         if _are_alike(own, other):
             found[number] = other
     others = list(found.values())
@@ -138,7 +151,7 @@ def _holds_rows(cells: Sequence[str], column: int, key: int, separator: str) -> 
 
 def _is_prose(line: str, separator: str) -> bool:
     after = line.partition(separator)[2]
-    return separator in ",;" and (after.startswith(" ") or bool(_THOUSANDS.match(line)))
+    return after.startswith(" ") or bool(_THOUSANDS.match(line))
 
 
 def _are_alike(own: str, other: str) -> bool:

@@ -29,7 +29,7 @@ MAX_CELL_CHARACTERS = 10 * MAX_NOTE_CHARACTERS
 _NULLS = ("NULL", "\\N")
 _TRAILER = re.compile(
     r"\s*(?:\([\d,]+ rows?(?:\(s\))?(?: affected)?\)|[\d,]+ rows? selected\.?|\\\.|\x1a"
-    r"|(?:Completion time|Total execution time|Elapsed): [\d:.T+Z -]+)\s*"
+    r"|[\d,]+ rows? in set.*|(?:Completion time|Total execution time|Elapsed): [\d:.T+Z -]+)\s*"
 )
 _POSTGRES_ESCAPE = re.compile(r"\\(?:x([0-7][0-9a-fA-F])|([01][0-7]{2})|(.))", re.DOTALL)
 _POSTGRES_LETTERS = dict(zip("bfnrtv", "\b\f\n\r\t\v", strict=True))
@@ -74,7 +74,7 @@ class DelimitedTable(Table):
         keys = [names.index(name) for name in (columns.id, columns.person) if name in names]
         checks = None
         if dialect != "csv" and len(names) > 1:
-            checks = Checks(keys, names.index(columns.text), header.separator, header.is_underlined)
+            checks = Checks(header, keys, names.index(columns.text), names[0] == columns.date)
         convert = _unescaped if dialect == "postgres" else None
         held, place = None, f"{self.name}, line "
         for first, lines, cells in self._records():

@@ -7,20 +7,36 @@ from dataclasses import dataclass
 from itertools import islice
 
 from medrel.errors import MedrelError
-from medrel.inputs.columns import CLEAR_IDS, CLEAR_TEXT, ReadOptions, has_key, is_name, present
+from medrel.inputs.columns import (
+    CLEAR_IDS,
+    CLEAR_TEXT,
+    USUAL_PERSONS,
+    ReadOptions,
+    has_key,
+    is_name,
+    present,
+)
 
-SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|~^\x01"
 FIRST_LINES = 40
 """How many lines are searched for the header."""
 MAX_LINE_CHARACTERS = 100_000
-RULE = re.compile(r"[ |+]*-[-+ \t,;|]*-[ |+]*\s*")
+_SEARCHED_CHARACTERS = 5000
+RULE = re.compile(r"[ |+]*-[-+ \t,;|~^]*-[ |+]*\s*")
 """The dashes that sqlcmd, psql and SQL*Plus put under a header."""
 _CODE = r"[A-Za-z_-]{0,8}\d"
 BARE_ROW = re.compile(
-    rf"(?:{_CODE}\w{{4,}}|{_CODE}\w*[\t|,]{_CODE}[\w:/ -]{{0,24}}(?<![a-z]{{2}}))"
-    r"[\t|,](?!\d{3} )\S.* .+ "
+    rf"(?:{_CODE}\w{{4,}}|{_CODE}\w*[\t|,~^\x01]{_CODE}[\w:/ -]{{0,24}}(?<![a-z]{{2}}))"
+    r"[\t|,~^\x01](?!\d{3} )\S.* .+ "
 )
 """A row as bcp and COPY write it with no header: a long id, or two codes, and then words."""
+_BETWEEN = r"\s*+(?:(?:<[^<>]*+>|[^\w\s:=<.])\s*+)++"
+_IN_NOTES = ("medication", "medicine", "med", "drug", "dose", "allergen", "allergy", "reaction")
+"""Columns of the lists that notes hold."""
+_MARKED_HEADER = re.compile(
+    rf"\b[a-z]\w*_id(?:{_BETWEEN}[a-z_]++)*?{_BETWEEN}(?:{'|'.join(CLEAR_TEXT)})\b", re.IGNORECASE
+)
+"""An export's column names in any other wrapping, such as HTML or SQL."""
 _PROSE = re.compile(r"[a-z]{2}[.!?](?:\s|$)|\d ?(?:mg|mcg|units?)\b")
 
 
@@ -84,6 +100,17 @@ def find_header(lines: Sequence[str], options: ReadOptions) -> Header:
 
 def is_table(lines: Sequence[str], options: ReadOptions, name: str) -> bool:
     """Whether text that begins with `lines` is an export, where its file's name does not say."""
+    if _is_delimited(lines, options, name):
+        return True
+    if _MARKED_HEADER.search("".join(lines)[:_SEARCHED_CHARACTERS]):
+        raise MedrelError(
+            f"{name} looks like a table of notes, in a form that medrel does not read, such as "
+            "HTML or SQL. Export it as CSV, Excel, JSON or Parquet."
+        )
+    return False
+
+
+def _is_delimited(lines: Sequence[str], options: ReadOptions, name: str) -> bool:
     if len(lines) > 1 and all(BARE_ROW.match(line) for line in lines if line.strip()):
         return bool(lines[0].strip())
     header = find_header(lines, options)
@@ -114,9 +141,19 @@ def is_table(lines: Sequence[str], options: ReadOptions, name: str) -> bool:
     whole = rows[:-1] if len(lines) == FIRST_LINES and len(rows) > 1 else rows
     is_regular = bool(whole) and all(len(row) == len(header.names) for row in whole)
     is_lower_case = all(cell.isidentifier() and cell.islower() for cell in names)
-    if options.finds_text(names):
-        return is_lower_case or (is_regular and (has_key(names) or header.separator == ","))
-    return is_regular and has_key(names)
+    if not options.finds_text(names):
+        return is_regular and has_key(names)
+    is_export = is_lower_case or (is_regular and (has_key(names) or header.separator == ","))
+    is_list = present(names, _IN_NOTES) and present(names, ("note", "notes"))
+    if not is_export or not is_list or present(names, USUAL_PERSONS):
+        return is_export
+    if has_key(names) or (is_regular and len(lines) == FIRST_LINES):
+        raise MedrelError(
+            f"{name} looks like a table of notes, but may be one note that lists medications or "
+            "allergies. To read its rows as notes, name the text's column with --text_column. "
+            "To read it as one note, put a heading above the list."
+        )
+    return False
 
 
 def _could_be_names(cells: Sequence[str]) -> bool:

@@ -21,15 +21,18 @@ from medrel.inputs.columns import (
 )
 from medrel.inputs.notes import Item, KeptTypes, Source, bad_row, is_unicode
 from medrel.inputs.tables.pieces import joined
-from medrel.inputs.tables.table import Row, Table
+from medrel.inputs.tables.table import Row, Table, number_text
 
 logger = logging.getLogger(__name__)
 
 MAX_ID_CHARACTERS = 1000
 _SAMPLE_ROWS = 50
 _TITLE_WORDS = 8
-_MISSING = frozenset(("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL"))
+_MISSING = frozenset(("", "NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL"))
 """What R, pandas and spreadsheets write for a patient or a date that is not known."""
+_FLOAT = re.compile(r"(?:0|[1-9]\d*)\.0+|[1-9](?:\.\d+)?[eE]\+\d{1,2}")
+_FORMULA = re.compile(r'="([^"]*)"')
+"""Keeps Excel from dropping an id's leading zeros."""
 _EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d{1,3})")
 
 
@@ -96,11 +99,16 @@ def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> I
     note_id = str(typed_id).strip() if type(typed_id) in (str, int) else ""
     text = cells.get(columns.text)
     text = "" if text is None else text
-    if not note_id.isalnum() and _is_text(note_id, text):
-        raise MedrelError(
-            f"{place}: column {columns.id} holds text, not an id. If the columns are swapped, "
-            "name them with --id_column and --text_column."
-        )
+    if not note_id.isalnum():
+        if _is_text(note_id, text):
+            raise MedrelError(
+                f"{place}: column {columns.id} holds text, not an id. If the columns are swapped, "
+                "name them with --id_column and --text_column."
+            )
+        if _is_rounded(note_id):
+            problem = problem or _rounded(columns.id)
+        else:
+            note_id = _plain_key(note_id)
     if problem:
         return bad_row(note_id, place, problem)
     if not note_id:
@@ -110,8 +118,6 @@ def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> I
         return bad_row(note_id, place, f"has a value of type {kind}, not text, in {columns.text!r}")
     if not (text.isascii() or is_unicode(text)) or not (note_id.isascii() or is_unicode(note_id)):
         return bad_row(note_id, place, options.decoding_advice())
-    if "+" in note_id and _is_rounded(note_id):
-        return bad_row(note_id, place, _rounded(columns.id))
     meta, person, date = {}, columns.person, columns.date
     for name in columns.kept:
         value = meta[name] = cells.get(name)
@@ -120,9 +126,12 @@ def _to_note(row: Row, number: int, columns: Columns, options: ReadOptions) -> I
         if not (value.isascii() or is_unicode(value)):
             return bad_row(note_id, place, options.decoding_advice())
         if name in (person, date):
-            meta[name] = None if (value := value.strip()) in _MISSING else value
-            if "+" in value and name == person and _is_rounded(value):
-                return bad_row(note_id, place, _rounded(name))
+            value = value.strip()
+            if name == person and not value.isalnum():
+                if _is_rounded(value):
+                    return bad_row(note_id, place, _rounded(name))
+                value = _plain_key(value)
+            meta[name] = None if value in _MISSING else value
     if record is None:
         return Document(note_id, text, (), (), meta)
     try:
@@ -135,12 +144,23 @@ def _is_text(note_id: str, text: object) -> bool:
     """Whether an id is a note's text, which outputs and messages would then show."""
     if len(note_id) > MAX_ID_CHARACTERS or "\n" in note_id:
         return True
+    if " " not in note_id:
+        return False
+    if str(text).isdecimal() and not any(map(str.isdecimal, note_id)):
+        return True
     return note_id.count(" ") > 1 and len(str(text).split()) == 1 and not str(text).isalpha()
+
+
+def _plain_key(key: str) -> str:
+    """An id or patient without what a text file adds: pandas's `12.0`, or `="007"` for Excel."""
+    if "." in key or "+" in key:
+        return number_text(key) if _FLOAT.fullmatch(key) else key
+    return formula[1] if "=" in key and (formula := _FORMULA.fullmatch(key)) else key
 
 
 def _is_rounded(key: str) -> bool:
     """Whether a number has lost digits, as in Excel's `1.23457E+11`."""
-    match = _EXPONENT.fullmatch(key)
+    match = _EXPONENT.fullmatch(key) if "+" in key else None
     if match is None:
         return False
     decimals, exponent = len(match[1] or ""), int(match[2])
