@@ -425,6 +425,13 @@ def test_a_long_list_of_drugs_is_folded_but_no_event_is(visit):
     assert len(listed(page)) == 9
 
 
+def test_no_stop_or_allergy_is_folded(visit):
+    statuses = ["active"] * 6 + ["stopped"] * 4 + ["allergy"]
+    drugs = " ".join(f"[drug{n}|Drug|{status}]" for n, status in enumerate(statuses))
+    page = visit([annotated("n", drugs)], "index")
+    assert listed(page) == [f"drug{n}" for n in range(6, 11)]
+
+
 def test_roles_and_not_names_say_what_is_a_drug_or_an_event(visit):
     causes = RelationType("Agent-Sign", (("Agent", "Sign"),), "harm", "ade")
     schema = Schema("inferred", ("Agent", "Sign", "ADE"), (causes,), "Sign", drug="Agent")

@@ -69,6 +69,9 @@ function isListed(mention) {
   return isUsual || meets > 0 || errors.length > 0 || isFound(mention);
 }
 
+// A folded stop or allergy would leave the medication list's "active" as the last word.
+const isAlert = ({ term }) => ["stopped", "allergy"].includes(term.attributes.get("status"));
+
 // A result's rows as the table lists them: repeats once, and events that happened first.
 function listed({ rows }) {
   const keyOf = (row) =>
@@ -87,7 +90,7 @@ function listed({ rows }) {
     if (!distinct.has(key)) distinct.set(key, { row, times: 0 });
     distinct.get(key).times += 1;
   }
-  const rank = ({ row }) => Math.max(...row.map((m) => (isEvent(m) ? 1 + m.term.happened : 0)));
+  const rank = ({ row }) => Math.max(...row.map((m) => (isEvent(m) ? 2 + m.term.happened : +isAlert(m))));
   return [...distinct.values()].sort((a, b) => rank(b) - rank(a));
 }
 
@@ -173,9 +176,9 @@ function noteGroup(result, position) {
   heading.firstChild.scope = "rowgroup";
 
   const rows = listed(result);
-  const withEvents = rows.filter(({ row }) => row.some(isEvent)).length;
+  const urgent = rows.filter(({ row }) => row.some(isEvent) || row.some(isAlert)).length;
   let limit = Math.min(
-    query.isEmpty ? Math.max(withEvents, ROWS_SHOWN.unfiltered) : Infinity,
+    query.isEmpty ? Math.max(urgent, ROWS_SHOWN.unfiltered) : Infinity,
     ROWS_SHOWN.most,
   );
   if (rows.length === limit + 1) limit += 1;
