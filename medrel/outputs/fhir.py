@@ -14,6 +14,7 @@ from medrel.files import atomic_file, atomic_folder
 from medrel.normalization.doses import Quantity
 from medrel.outputs.dates import PatientColumns
 from medrel.outputs.findings import Findings, Medication, happened, qualifiers
+from medrel.outputs.regimen import regimens
 
 RESOURCES = ("MedicationStatement", "AdverseEvent", "AllergyIntolerance")
 
@@ -58,6 +59,7 @@ class _Resources:
         written = patients.date_of(note)
         # FHIR takes a time only with its zone.
         self._date = (written if written.tzinfo else written.date()).isoformat()
+        self._regimens = regimens(findings, written.date())
         entities = note.entities_by_id()
         self._severities = defaultdict(set)
         for relation in note.relations:
@@ -82,6 +84,7 @@ class _Resources:
         stopped_for = drug.events if drug.status == "stopped" else []
         reasons = filter(happened, drug.parts.get("reason", ()))
         dosage = self._dosage(drug)
+        ends = drug.status == "active" and self._is_stopped(drug)
         return self._resource(
             "MedicationStatement",
             drug.entity,
@@ -89,12 +92,17 @@ class _Resources:
             statusReason=[self._concept(event) for event in stopped_for],
             medicationCodeableConcept=_drug_concept(drug),
             subject=self._patient,
+            effectivePeriod={"end": self._date} if ends else None,
             dateAsserted=self._date,
             derivedFrom=[self._document],
             reasonCode=[self._concept(reason) for reason in reasons],
             note=self._sentence(drug.entity),
             dosage=dosage and [dosage],
         )
+
+    def _is_stopped(self, drug: Medication) -> bool:
+        """Whether the note stops what this mention lists."""
+        return all(self._regimens[key].status == "stopped" for key in drug.keys)
 
     def _allergy(self, drug: Medication) -> Json:
         reactions = (

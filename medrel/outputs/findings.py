@@ -17,17 +17,11 @@ DOSING_ROLES = ("strength", "dosage", "form", "route", "frequency", "duration")
 Parts = dict[str, list[Entity]]
 """The mentions linked to a drug, by role, in the order of the note."""
 
-_RANKS = {"active": 2, "stopped": 2, "not_taken": 2, "past": 1, "allergy": 1, "proposed": 1}
 _LONGEST_SIG = 200
 _LOOKING_BACK = re.compile(
     r"(?i)\b(?:been|ha[sdv]e? (?:had|taken|used|received)|(?:the|these) (?:past|last|previous)"
     r"|already|so far|since|history of)\b"
 )
-
-
-def overrides(later: str | None, earlier: str | None) -> bool:
-    """Whether a later status replaces an earlier one. "Has tried" does not undo "is taking"."""
-    return _RANKS.get(later or "", 0) >= _RANKS.get(earlier or "", 0)
 
 
 def happened(event: Entity) -> bool:
@@ -74,6 +68,8 @@ class Medication:
     """How it is taken, as far as the note settles that."""
     parts: Parts
     """The mentions linked to it, by role."""
+    is_whole: bool = True
+    """False if part of its prescription fell below the probability."""
 
     @property
     def status(self) -> str | None:
@@ -138,7 +134,9 @@ class Findings:
             is_whole = all(own.get(role) == all_parts[drug.id].get(role) for role in DOSING_ROLES)
             taken = self._prescription(drug, all_parts[drug.id]) if is_whole else None
             name = self._normalizer(words)
-            medications[drug.id] = Medication(drug, words, name, taken or Prescription(), own)
+            medications[drug.id] = Medication(
+                drug, words, name, taken or Prescription(), own, is_whole
+            )
         return medications
 
     @cached_property
@@ -151,6 +149,11 @@ class Findings:
                     links[part.id].append((role, drug))
         return dict(links)
 
+    def extent(self, entity: Entity) -> Span:
+        """Where a mention starts and ends in the clean text."""
+        spans = self.quoter.spans(entity)
+        return min(spans)[0], max(end for _, end in spans)
+
     def described(self, entity: Entity) -> str:
         """A mention's words with its assertion, as in `cough (possible)`."""
         return qualified(self.quoter.words(entity), qualifiers(entity))
@@ -159,13 +162,17 @@ class Findings:
         """How a drug is taken: the passage itself, or its parts if they lie among other drugs."""
         if not (parts := medication.dosing):
             return ""
-        start, end = self._extent(parts[0])[0], max(self._extent(part)[1] for part in parts)
+        start, end = self.extent(parts[0])[0], max(self.extent(part)[1] for part in parts)
         if end - start <= _LONGEST_SIG:
             within = self._drugs[
                 bisect_left(self._drugs, (start,)) : bisect_left(self._drugs, (end,))
             ]
-            if within in ([], [self._extent(medication.entity)]):
-                return " ".join(self.quoter.text[start:end].split())
+            if within in ([], [self.extent(medication.entity)]):
+                text = self.quoter.text
+                # Without its "from", a change reads as a range.
+                opening = "from " * text.endswith("from ", 0, start)
+                words = opening + " ".join(text[start:end].split())
+                return words + ")" * (words.count("(") > words.count(")"))
         return " ".join(map(self.quoter.words, parts)).strip()
 
     def course(self, medication: Medication) -> Quantity | None:
@@ -180,18 +187,14 @@ class Findings:
     @cached_property
     def _drugs(self) -> list[Span]:
         """Where every drug lies in the clean text, however doubtful."""
-        return sorted(self._extent(e) for e in self._given.entities if e.type == self.schema.drug)
+        return sorted(self.extent(e) for e in self._given.entities if e.type == self.schema.drug)
 
     def _prescription(self, drug: Entity, parts: Parts) -> Prescription:
         spans = {
             role: [span for part in linked for span in self.quoter.spans(part)]
             for role, linked in parts.items()
         }
-        return prescription(self.quoter.text, self._extent(drug), spans, self._drugs)
-
-    def _extent(self, entity: Entity) -> Span:
-        spans = self.quoter.spans(entity)
-        return min(spans)[0], max(end for _, end in spans)
+        return prescription(self.quoter.text, self.extent(drug), spans, self._drugs)
 
     def _parts(self, note: Document) -> dict[str, Parts]:
         """For each drug's id, what is linked to it, whichever way the link points."""

@@ -6,8 +6,8 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
-from datetime import date, datetime, time, timedelta
+from contextlib import ExitStack
+from datetime import date, datetime, time
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,9 @@ from typing import Any
 import medrel
 from medrel.document import Document, Entity
 from medrel.files import atomic_file, atomic_folder
-from medrel.normalization.doses import Quantity
 from medrel.outputs.dates import PatientColumns
-from medrel.outputs.findings import DOSING_ROLES, Findings, Medication, happened, overrides
+from medrel.outputs.findings import DOSING_ROLES, Findings, Medication, happened
+from medrel.outputs.regimen import regimens
 from medrel.outputs.table_files import as_inert_text
 
 logger = logging.getLogger(__name__)
@@ -48,7 +48,6 @@ _NO_CONCEPT = 0
 _MAX_ID = 2**31 - 1
 _INTEGER = re.compile(r"0|[1-9][0-9]{0,9}")
 _TEMPORAL = {"active": "present", "stopped": "past", "past": "past"}
-_DAYS = {"d": 1, "wk": 7, "mo": 30, "a": 365}
 
 Record = dict[str, Any]
 
@@ -210,18 +209,16 @@ def _modifiers(entity: Entity, drug: Medication | None, links: list[Record]) -> 
 
 
 def _exposures(findings: Findings, written: datetime) -> Iterator[Record]:
-    """One for each ingredient that is active when the note ends, as last prescribed in it."""
-    statuses: dict[str, str | None] = {}
-    sources: dict[str, tuple[Medication, int]] = {}
-    for drug in findings.medications.values():
-        concepts = drug.name.concept_ids or (_NO_CONCEPT,) * len(drug.keys)
-        for key, concept in zip(drug.keys, concepts, strict=True):
-            if overrides(drug.status, statuses.get(key)):
-                statuses[key] = drug.status
-            if drug.status == "active" and (drug.dosing or key not in sources):
-                sources[key] = drug, concept
-    active = (source for key, source in sources.items() if statuses[key] == "active")
-    for drug, concept in {(d.entity.id, concept): (d, concept) for d, concept in active}.values():
+    """One for each ingredient of each order in force when the note ends, as last prescribed."""
+    names = (drug.name for drug in findings.medications.values())
+    concepts = {k: v for n in names for k, v in zip(n.ingredients, n.concept_ids, strict=False)}
+    active = {}
+    for key, regimen in regimens(findings, written.date()).items():
+        for order in regimen.orders:
+            drug = findings.medications[order.prescribed.entity_id]
+            concept = concepts.get(key, _NO_CONCEPT)
+            active[drug.entity.id, concept] = drug, concept, order.prescribed.course_end
+    for drug, concept, course_end in active.values():
         taken = drug.prescription
         routes = " ".join(map(findings.quoter.words, drug.parts.get("route", ())))
         unknown_route = _NO_CONCEPT if routes else None
@@ -230,7 +227,8 @@ def _exposures(findings: Findings, written: datetime) -> Iterator[Record]:
             "drug_concept_id": concept,
             "drug_exposure_start_date": start.date(),
             "drug_exposure_start_datetime": None if start.time() == time() else start,
-            "drug_exposure_end_date": _last_day(start.date(), findings.course(drug)),
+            # Without a stated course, the note vouches for its own day only.
+            "drug_exposure_end_date": course_end or start.date(),
             "drug_type_concept_id": _FROM_NLP,
             "sig": findings.sig(drug),
             "route_concept_id": taken.route.concept_id if taken.route else unknown_route,
@@ -238,12 +236,3 @@ def _exposures(findings: Findings, written: datetime) -> Iterator[Record]:
             "route_source_value": routes,
             "dose_unit_source_value": taken.amount and taken.amount.unit,
         }
-
-
-def _last_day(start: date, course: Quantity | None) -> date:
-    """The end of a stated course. Otherwise the note vouches for its own day only."""
-    if course is not None:
-        with suppress(OverflowError):
-            days = round(course.value * _DAYS.get(course.unit, 0))
-            return start + timedelta(max(days - 1, 0))
-    return start

@@ -35,11 +35,14 @@ def print_note(
     for row in table.rows(findings.note):
         cells = table.cells(findings.quoter, row)
         shown = {name: [text for text, _ in cells[name]] for name in cells if name not in dosing}
+        mentions = (value.entity.id for _, value in cells.get(drug_column or "", ()))
+        drugs = [findings.medications[id] for id in mentions if id in findings.medications]
         parts = (cell for name in cells if name in dosing for cell in cells[name])
         in_order = sorted(parts, key=lambda cell: cell[1].entity.spans)
         shown[_DOSING] = [" ".join(text for text, _ in in_order)]
-        mentions = (value.entity.id for _, value in cells.get(drug_column or "", ()))
-        drugs = [findings.medications[id] for id in mentions if id in findings.medications]
+        if in_order and drugs and len(drugs[0].parts.get("strength", ())) > 1:
+            # Only the words between them tell an old dose from a new one.
+            shown[_DOSING] = [findings.sig(drugs[0])]
         shown["status"] = [drug.status or "" for drug in drugs]
         shown[_DAILY] = [_daily_dose(asdict(drug.prescription)) for drug in drugs if by_drug]
         rows.append(shown)
@@ -61,12 +64,15 @@ def print_patients(columns: Sequence[Column], rows: Iterable[Row], console: Cons
 
 
 def _patient_row(record: dict[str, Any]) -> Shown:
-    status = record["status"] or ""
+    status, dose, end = record["status"] or "", _daily_dose(record), record["course_end_date"]
     return {
         "drug": [record["ingredient"] or record["drug"]],
         "status": [status, "allergy" if record["allergy"] and status != "allergy" else ""],
         "date": [str(record["status_date"])],
-        _DAILY: [_daily_dose(record)],
+        _DAILY: [
+            f"was {dose}" if dose and status != "active" else dose,
+            f"until {end}" if end else "",
+        ],
         **{name: (record[name] or "").split("; ") for name in ("reason", "ade", "stopped_for")},
     }
 
@@ -74,9 +80,19 @@ def _patient_row(record: dict[str, Any]) -> Shown:
 def _daily_dose(dose: dict[str, Any]) -> str:
     if dose["daily_dose"] is None:
         return "as needed" if dose["as_needed"] else ""
-    amounts = (dose[name] for name in ("daily_dose", "daily_dose_max") if dose[name] is not None)
+    # Methotrexate's weekly dose must never read as a daily one.
+    days = dose["days_between_doses"]
+    amounts = [dose[name] for name in ("daily_dose", "daily_dose_max") if dose[name] is not None]
+    if days:
+        amounts = [_over(days, amount) for amount in amounts]
     text = "-".join(f"{amount:,.4f}".rstrip("0").rstrip(".") for amount in amounts)
-    return f"{text} {dose['daily_dose_unit']}{' on average' if dose['days_between_doses'] else ''}"
+    return f"{text} {dose['daily_dose_unit']}" + (f" per {days:.3g} days" if days else "")
+
+
+def _over(days: float, daily: float) -> float:
+    """The amount in several days, without the error of rounding it to a daily one."""
+    total, error = daily * days, (daily + days) * 5e-5
+    return next((x for n in range(4) if abs((x := round(total, n)) - total) <= error), total)
 
 
 def _print(title: str, headings: list[str], rows: list[Shown], console: Console) -> None:

@@ -41,6 +41,7 @@ def test_a_patients_history():
         **{"status_sentence": "Stop Zestril.", "allergy": "false", "daily_dose": "20.0"},
         **{"daily_dose_max": "", "daily_dose_unit": "mg", "as_needed": "false"},
         **{"days_between_doses": "", "frequency": "b.i.d.", "dose_date": "2026-02-01"},
+        "course_end_date": "",
         **{"reason": "hypertension", "ade": "Dizzy (possible); cough", "stopped_for": "cough"},
         **{"first_date": "2026-01-01", "last_date": "2026-04-01", "note_ids": "n1; n2; n3; n4"},
     }
