@@ -3,7 +3,17 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import accuracy, commands, further, models, python_api, speed, starter
+from benchmarks import (
+    accuracy,
+    commands,
+    further,
+    interfaces,
+    joint,
+    models,
+    python_api,
+    speed,
+    starter,
+)
 from benchmarks.runs import Runs
 from medrel.errors import exit_on_error
 from medrel.files import private_folder
@@ -13,6 +23,8 @@ PARTS = {
     "starter-speed": starter.speed,
     "starter-memory": starter.memory,
     "starter-outputs": starter.outputs,
+    "starter-interfaces": interfaces.interfaces,
+    "joint": joint.joint,
     "further": further.further_training,
     "systems": accuracy.systems,
     "distance": accuracy.by_distance,
@@ -24,8 +36,6 @@ PARTS = {
     "python": python_api.python_api,
     "models": models.without_encoder,
     "encoders": models.with_encoder,
-    "extraction": models.extraction,
-    "memory": models.memory,
 }
 
 

@@ -43,7 +43,8 @@ class Runs:
 
     def results(self, corpus: str, system: str, seed: int = 1) -> dict[str, Any]:
         script = run_relation if system in RELATION_SYSTEMS else run_ner
-        flags = ["--dataset", "brat", "--data_dir", str(self.corpora / corpus), "--seed", str(seed)]
+        flags = ["--dataset", "jsonl" if corpus == "negex" else "brat", "--seed", str(seed)]
+        flags += ["--data_dir", str(self.corpora / corpus)]
         flags += (RELATION_SYSTEMS | ENTITY_SYSTEMS)[system].split()
         if epochs := _SHORTER.get((corpus, system)):
             flags += ["--num_train_epochs", str(epochs)]

@@ -61,7 +61,7 @@ def speed(runs: Runs) -> Iterator[str]:
 
 
 def memory(runs: Runs) -> Iterator[str]:
-    lines = [line for note in _transcriptions(runs) for line in note.text.split(".  ")]
+    lines = sentences(runs)
     inputs = {f"{n:,} notes of one sentence": list(islice(cycle(lines), n)) for n in (10**4, 10**5)}
     inputs["One note of 2,000,000 characters"] = [(".  ".join(lines) * 8)[:2_000_000]]
     rows = ([name, _run(texts, _EXTRACT)] for name, texts in inputs.items())
@@ -101,6 +101,10 @@ class _Replay:
 
     def annotate(self, documents: Sequence[Document]) -> list[Document]:
         return [self.found[note.id] for note in documents]
+
+
+def sentences(runs: Runs) -> list[str]:
+    return [line for note in _transcriptions(runs) for line in note.text.split(".  ")]
 
 
 def _transcriptions(runs: Runs) -> list[Document]:
