@@ -1,5 +1,9 @@
 """What the starter model must never get wrong. None of these sentences was trained on."""
 
+import csv
+import re
+from pathlib import Path
+
 import pytest
 
 from data_builders.invented import invented_notes
@@ -84,3 +88,19 @@ def test_the_weights_fit_in_the_package():
     sizes = [path.stat().st_size for path in STARTER_FOLDER.iterdir()]
     assert sum(sizes) < 70e6
     assert max(sizes) < 50e6
+
+
+def test_the_readme_shows_what_it_finds(extract, tmp_path):
+    readme = (Path(__file__).parents[1] / "README.md").read_text()
+    note = re.search(r"<<'END'\n(.*?)END", readme, re.DOTALL)[1]
+    header, _, *shown = re.search(r"^\| drug \|.*?\n\n", readme, re.DOTALL | re.M)[0].splitlines()[
+        :-1
+    ]
+    extract.write([note], tmp_path / "table.csv")
+    with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        found = [[row[name] for name in cells(header)] for row in csv.DictReader(file)]
+    assert found == list(map(cells, shown))
+
+
+def cells(line):
+    return [cell.strip() for cell in line.split("|")[1:-1]]
