@@ -12,10 +12,11 @@ from starter_recipe.mixture import training_and_validation
 from starter_recipe.packaging import save_starter, write_card
 
 _FLAGS = (
-    "--architecture joint --dataset jsonl --do_train --num_train_epochs 1 --warmup_steps 0.04 "
+    "--architecture joint --dataset jsonl --do_train --warmup_steps 0.04 "
     "--eval_strategy no --save_steps 600 --logging_steps 200"
 )
-_SECOND_ROUND = "--replay none --learning_rate 1.6e-4 --model_name_or_path"
+_FIRST_ROUND = "--num_train_epochs 1"
+_SECOND_ROUND = "--num_train_epochs 0.9 --replay none --learning_rate 1.6e-4 --model_name_or_path"
 
 
 def train_round(args: Namespace, folder: Path, seed: int, *flags: str) -> Path:
@@ -41,7 +42,7 @@ def main() -> None:
     add("--scale", type=float, default=1.0, help="multiplies the length of training")
     args = parser.parse_args()
     with exit_on_error():
-        first = train_round(args, args.output_dir / "1", 42)
+        first = train_round(args, args.output_dir / "1", 42, *_FIRST_ROUND.split())
         second = train_round(args, args.output_dir / "2", 43, *_SECOND_ROUND.split(), str(first))
         validation = list(read_documents(second.with_name("corpus") / "dev.jsonl"))
         save_starter(second, validation, args.out)

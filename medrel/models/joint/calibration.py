@@ -26,7 +26,7 @@ from medrel.schema import Schema
 from medrel.text.tokens import Indices
 
 _ANCHORS_TO_FIT = 300
-_MISSED_ANCHORS = 0.002
+_MISSED_ANCHORS = 0.001
 """The share of anchors that may go unread."""
 _THRESHOLDS = [half / 2 for half in range(0, -13, -1)]
 _SHARPNESS_PRIOR = 10.0

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from medrel.document import Document
 from medrel.inference.batching import batches_within
 from medrel.inference.candidates import Candidates, SampledPairs, concatenated_ranges
-from medrel.inference.joint.annotator import anchor_number
-from medrel.inference.joint.mentions import Mentions
+from medrel.inference.joint.annotator import anchor_number, suspects
+from medrel.inference.joint.mentions import Floats, Mentions
 from medrel.inference.joint.notes import PreparedNote
 from medrel.inference.joint.settings import JointSettings
 from medrel.inference.mentions import Run, is_unbroken, without_collisions
@@ -26,6 +27,7 @@ _STRETCH_TOKENS = 384
 _UNREAD_COST = 0.12
 """What a token outside every passage costs, since the screen sends a few to the encoder."""
 _CONTEXT = [56, 24]
+_ALARM_THRESHOLD, _BARE_SHARE, _DECOY_SHARE = -0.5, 0.15, 0.6
 _ANCHORS_TO_SCREEN = 2000
 """With fewer to learn from, a screen would miss too many."""
 
@@ -140,6 +142,27 @@ class Stretch:
     """[the note's tokens]"""
     cost: int
     """About how many tokens the encoder will read."""
+
+    def draw_tokens(self, screened: Floats, context: Sequence[int] | None) -> Flags:
+        """[the note's tokens]: what one training step reads, given the screen's logits.
+
+        An anchor is sometimes read with no context, and a false alarm often with it. Otherwise the
+        model learns to tell the two apart by how much text it is shown.
+        """
+        note, wanted = self.labelled.note, self.passages.copy()
+        if context is not None:
+            is_bare, has_decoy = (
+                torch.rand(2) < torch.tensor([_BARE_SHARE, _DECOY_SHARE])
+            ).tolist()
+            if is_bare:
+                wanted = note.around(self.labelled.mentions.spans, (0, 0))
+            wanted |= note.around(self.first + suspects(screened, _ALARM_THRESHOLD), (0, 0))
+            outside = np.flatnonzero(~self.passages[self.first : self.last])
+            if has_decoy and len(outside):
+                decoy = self.first + outside[screened[outside].argmax()]
+                wanted |= note.around(np.array([[decoy, decoy + 1]]), context)
+        wanted[: self.first] = wanted[self.last :] = False
+        return wanted
 
 
 class Pack(list[Stretch]):

@@ -20,7 +20,6 @@ from medrel.inference.joint.annotator import (
     JointAnnotator,
     Result,
     anchor_number,
-    suspects,
 )
 from medrel.inference.joint.decoding import attribute_columns
 from medrel.inference.joint.mentions import (
@@ -56,7 +55,6 @@ from medrel.text.tokens import Flags, Indices, plain_text_backend
 # Fixed divisors give a label the same weight in a sparse example as in a dense one.
 _TOKENS_PER_LOSS, _MENTIONS_PER_LOSS, _PAIRS_PER_LOSS = 256, 56, 100
 _MASKED_SHARE = 0.04
-_TRAINING_SCREEN_THRESHOLD = -0.5
 
 
 @dataclass(frozen=True)
@@ -152,8 +150,8 @@ class JointModel(EncoderModel):
         """The loss. What the encoder reads depends on the screen, and which pairs are scored on
         the tagger, so each step lays out its own tensors."""
         self.graphs, self.config.precision, settings = {}, None, self.settings
-        loss, alarms = self._screen_loss(stretches, settings)
-        samples = [self._sample(s, a, settings) for s, a in zip(stretches, alarms, strict=True)]
+        loss, screened = self._screen_loss(stretches, settings)
+        samples = [self._sample(s, g, settings) for s, g in zip(stretches, screened, strict=True)]
         if samples := [sample for sample in samples if len(sample.reading)]:
             readings = [sample.reading for sample in samples]
             vectors = self.encode(readings, np.concatenate([sample.ids for sample in samples]))
@@ -193,10 +191,10 @@ class JointModel(EncoderModel):
 
     def _screen_loss(
         self, stretches: Sequence[Stretch], settings: JointSettings
-    ) -> tuple[Tensor, list[Indices]]:
-        """The screen's loss, and for each stretch the [spans, 2] of tokens that it suspects."""
+    ) -> tuple[Tensor, list[Floats]]:
+        """The screen's loss, and its [tokens] logits for each stretch."""
         if settings.context is None:
-            return self.head.types.weight.sum() * 0, [np.zeros((0, 2), np.int64)] * len(stretches)
+            return self.head.types.weight.sum() * 0, [np.zeros(0, np.float32)] * len(stretches)
         anchor = anchor_number(settings.schema)
         ids, features, places = (
             np.concatenate([column(s.labelled)[s.first : s.last] for s in stretches])
@@ -210,17 +208,12 @@ class JointModel(EncoderModel):
         weights = self.tensor(places != IGNORED) * torch.where(gold, ANCHOR_WEIGHT, 1.0)
         loss = binary_cross_entropy_with_logits(logits, gold.float(), weights, reduction="sum")
         parts = logits.detach().cpu().split([s.last - s.first for s in stretches])
-        alarms = [
-            s.first + suspects(part.numpy(), _TRAINING_SCREEN_THRESHOLD)
-            for s, part in zip(stretches, parts, strict=True)
-        ]
-        return loss / (ANCHOR_WEIGHT * _TOKENS_PER_LOSS), alarms
+        return loss / (ANCHOR_WEIGHT * _TOKENS_PER_LOSS), [part.numpy() for part in parts]
 
-    def _sample(self, stretch: Stretch, alarms: Indices, settings: JointSettings) -> _Sample:
+    def _sample(self, stretch: Stretch, screened: Floats, settings: JointSettings) -> _Sample:
         """Windows of random size and hidden words teach the model to read the context."""
         labelled, note = stretch.labelled, stretch.labelled.note
-        wanted = stretch.passages | note.around(alarms, (0, 0))
-        wanted[: stretch.first] = wanted[stretch.last :] = False
+        wanted = stretch.draw_tokens(screened, settings.context)
         sizes = settings.window // 2, min(settings.window * 4 // 3, self.longest_window) + 1
         reading = Reading.of(note, wanted, lambda: int(torch.randint(*sizes, ())))
         hidden = (torch.rand(len(note)) < _MASKED_SHARE).numpy()
