@@ -104,3 +104,11 @@ def test_the_readme_shows_what_it_finds(extract, tmp_path):
 
 def cells(line):
     return [cell.strip() for cell in line.split("|")[1:-1]]
+
+
+@pytest.mark.parametrize("name", ["zorvexatide", "Quillamab", "Brontaxel"])
+def test_it_finds_a_drug_that_no_list_has_in_a_long_note(extract, name):
+    filler = "The lungs are clear. The abdomen is soft. " * 60
+    assert statuses(extract(f"{filler}She takes {name} 20 mg daily. {filler}")) == [
+        (name, "active")
+    ]

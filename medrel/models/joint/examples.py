@@ -151,14 +151,11 @@ class Stretch:
         """
         note, wanted = self.labelled.note, self.passages.copy()
         if context is not None:
-            is_bare, has_decoy = (
-                torch.rand(2) < torch.tensor([_BARE_SHARE, _DECOY_SHARE])
-            ).tolist()
-            if is_bare:
+            if torch.rand(()) < _BARE_SHARE:
                 wanted = note.around(self.labelled.mentions.spans, (0, 0))
             wanted |= note.around(self.first + suspects(screened, _ALARM_THRESHOLD), (0, 0))
             outside = np.flatnonzero(~self.passages[self.first : self.last])
-            if has_decoy and len(outside):
+            if torch.rand(()) < _DECOY_SHARE and len(outside):
                 decoy = self.first + outside[screened[outside].argmax()]
                 wanted |= note.around(np.array([[decoy, decoy + 1]]), context)
         wanted[: self.first] = wanted[self.last :] = False
