@@ -86,7 +86,7 @@ def stock_counts(options: Namespace) -> Counts:
     return score_documents(gold, predicted)["relations"].overall
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def parse(argv: Sequence[str] | None) -> Namespace:
     defaults = run_relation.DEFAULTS["pair"]
     parser = ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--dataset", required=True)
@@ -97,8 +97,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--num_train_epochs", type=float, default=defaults["num_train_epochs"])
     parser.add_argument("--learning_rate", type=float, default=defaults["learning_rate"])
     parser.add_argument("--seed", type=int, default=42)
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_error():
-        print(json.dumps(stock_counts(parser.parse_args(argv)).to_dict()))
+        print(json.dumps(stock_counts(parse(argv)).to_dict()))
 
 
 if __name__ == "__main__":
