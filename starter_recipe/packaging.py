@@ -12,6 +12,9 @@ from medrel.models.labels import carried_weights
 from medrel.schema import CLINICAL
 from starter_recipe.scores import starter_scores
 
+_LINK_THRESHOLD = 0.35
+"""On the held-out notes it finds more reasons than the default does, and costs dosing nothing."""
+
 
 def save_starter(run: Path, validation: Sequence[Document], dest: Path) -> None:
     """Save the model with n2c2's order of labels, which the table follows, and at half size."""
@@ -21,6 +24,7 @@ def save_starter(run: Path, validation: Sequence[Document], dest: Path) -> None:
     )
     # To a model that is trained further from it, the rounds of training are one model.
     config.provenance |= {"name": STARTER, "dataset": "the starter's corpora", "lineage": []}
+    config.threshold = _LINK_THRESHOLD
     model = JointModel(config)
     model.tokenizer = trained.tokenizer
     weights = carried_weights(
