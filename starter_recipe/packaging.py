@@ -12,7 +12,7 @@ from medrel.models.labels import carried_weights
 from medrel.schema import CLINICAL
 from starter_recipe.scores import starter_scores
 
-_LINK_THRESHOLD = 0.35
+_LINK_THRESHOLD = 0.3
 """On the held-out notes it finds more reasons than the default does, and costs dosing nothing."""
 
 

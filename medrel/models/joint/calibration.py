@@ -28,7 +28,8 @@ from medrel.text.tokens import Indices
 _ANCHORS_TO_FIT = 300
 _MISSED_ANCHORS = 0.001
 """The share of anchors that may go unread."""
-_THRESHOLDS = [half / 2 for half in range(0, -13, -1)]
+_THRESHOLDS = [half / 2 for half in range(-4, -13, -1)]
+"""A higher one would skip little more text, and lose links."""
 _SHARPNESS_PRIOR = 10.0
 
 
