@@ -4,13 +4,13 @@ import csv
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from time import process_time
 
-from benchmarks.meter import Usage, measure, timed
+from benchmarks.meter import Usage, measure
 from benchmarks.runs import Runs
 from data_builders.invented import invented_notes
 from medrel import Document, Extractor
@@ -50,9 +50,13 @@ def speed(runs: Runs) -> Iterator[str]:
     if runs.peer_python:
         peer = [str(Path(__file__).with_name("peer.py")), "notes.csv", "table.csv"]
         systems["Dictionary and medspaCy"] = (peer, {}, runs.peer_python)
+    rounds = [  # The systems take turns, so that a slow minute favours none.
+        {name: [_run(t, *command) for t in (_ONE_NOTE, texts)] for name, command in systems.items()}
+        for _ in range(5)
+    ]
     rows = []
-    for name, command in systems.items():
-        start, whole = (_median([_run(t, *command) for _ in range(3)]) for t in (_ONE_NOTE, texts))
+    for name in systems:
+        start, whole = (_median([usages[name][n] for usages in rounds]) for n in (0, 1))
         rates = [words / whole.cpu, words / (whole.cpu - start.cpu)]
         rates.append(words / (whole.seconds - start.seconds))
         rows.append([name, f"{start.seconds:.2f} s", *(f"{rate:,.0f}" for rate in rates)])
@@ -69,14 +73,16 @@ def memory(runs: Runs) -> Iterator[str]:
 
 
 def outputs(runs: Runs) -> Iterator[str]:
-    """What each output adds to the model's time, in one process."""
+    """What each output adds to the model's CPU time, in one process."""
     dated = {"note_date": "2026-03-01"}
     notes = [
         Document(str(number), note.text, meta={"person_id": str(number // 3), **dated})
         for number, note in enumerate(_transcriptions(runs) + invented_notes("test"))
     ]
     extractor = Extractor.from_pretrained(device="cpu")
-    found, seconds = timed(lambda: list(extractor.pipe(notes)))
+    started = process_time()
+    found = list(extractor.pipe(notes))
+    seconds = process_time() - started
     replay, rows = Extractor(_Replay(extractor, found)), []
     with TemporaryDirectory() as folder:
         source, places = Path(folder, "notes.csv"), (Path(folder, str(n)) for n in range(99))
@@ -84,10 +90,11 @@ def outputs(runs: Runs) -> Iterator[str]:
             cells = ((n.id, *n.meta.values(), n.text) for n in notes)
             csv.writer(file).writerows([("id", *notes[0].meta, "text"), *cells])
         for to, per in (("csv", "mention"), ("csv", "patient"), ("omop", None), ("fhir", None)):
-            write = partial(replay.write, source, to=to, **({"per": per} if per else {}))
-            _, own = timed(lambda write=write: write(next(places)), once_above=0.001)
+            started = process_time()
+            replay.write(source, next(places), to=to, **({"per": per} if per else {}))
+            own = process_time() - started
             rows.append([f"{to}, per {per}" if per else to, f"{own / seconds:.1%}"])
-    yield markdown_table(["Output", "Reading and writing, against the model's time"], rows)
+    yield markdown_table(["Output", "Reading and writing, against the model's CPU time"], rows)
 
 
 class _Replay:
