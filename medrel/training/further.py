@@ -9,6 +9,7 @@ from transformers import TrainerCallback, TrainerState
 
 from medrel.document import Document
 from medrel.inference.components import MENTIONS
+from medrel.models.base import NoteModel
 from medrel.models.encoder_model import EncoderModel
 from medrel.schema import CLINICAL, Schema
 from medrel.training.run import Run
@@ -18,6 +19,8 @@ _MOST_REPLAYED = 200
 _NOTES_AT_ONCE = 50
 _JOINT_STEPS, _JOINT_EPOCHS = 320, (3, 8)
 """A joint model's default steps, which take two cores a few minutes, within these epochs."""
+
+_NOTES_TO_TRUST = 100
 
 ExampleMaker = Callable[[Sequence[Document]], Sequence[Any]]
 
@@ -86,6 +89,21 @@ def with_replay(
     labels = "the starting model's labels" if mode == "self" else "their own labels"
     run.say(f"Replaying the bundled invented notes, with {labels}.")
     return Replay(examples, replayed, min(per_epoch, len(replayed)))
+
+
+def average_with_start(run: Run, model: NoteModel, start: NoteModel) -> None:
+    """Move a joint model that learned from a few notes halfway back to its starting weights.
+
+    That keeps most of what it gained on those notes, and undoes most of what it lost on others.
+    """
+    provenance = model.config.provenance
+    is_gentle = provenance.get("replay", "none") != "none" and "learning_rate" not in run.given
+    is_alike = model.architecture == "joint" and model.schema == start.schema
+    if is_gentle and is_alike and len(run.training_notes) < _NOTES_TO_TRUST:
+        earlier = start.state_dict()
+        for name, weights in model.named_parameters():
+            weights.data.lerp_(earlier[name].to(weights), 0.5)
+        run.say("With so few notes, the weights are averaged with the starting model's.")
 
 
 def _default_replay(model: EncoderModel, start: EncoderModel, notes: Sequence[Document]) -> str:

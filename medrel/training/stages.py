@@ -16,6 +16,7 @@ from medrel.models.encoder_model import EncoderModel
 from medrel.training import checkpoints, cpu, folders
 from medrel.training.card import model_card, push_model
 from medrel.training.evaluation import best_possible_counts, describe_coverage
+from medrel.training.further import average_with_start
 from medrel.training.results import (
     BEFORE,
     STAGE_NAMES,
@@ -70,6 +71,9 @@ def execute(
         start.cpu()
     if examples is not None:
         _train(run, trainer, examples)
+        if start is not None:
+            average_with_start(run, model, start)
+        model.finish_training(run.corpus.notes.get("validation", []))
     if run.args.do_train and run.args.should_save:
         folders.save_model(model, folder)
         trainer.save_state()
@@ -98,7 +102,6 @@ def _train(run: Run, trainer: NoteTrainer, examples: Sequence[Any]) -> None:
     if not all(weights.isfinite().all() for weights in trainer.model.parameters()):
         raise MedrelError("training diverged, so no model was saved. Lower --learning_rate.")
     run.results.update(outcome.metrics, train_examples=len(examples))
-    trainer.model.finish_training(run.corpus.notes.get("validation", []))
 
 
 def _prefers_bfloat16(run: Run, model: NoteModel, examples: Sequence[Any]) -> bool:

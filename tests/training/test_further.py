@@ -158,3 +158,14 @@ def test_screening_stops_if_it_would_hide_a_new_type(tiny_encoder):
         longer = model.extended(Schema.infer(notes), {"lineage": [{}]})
         longer.training_examples(notes, None, seed=0)
         assert longer.config.context == context
+
+
+def test_after_a_few_notes_the_weights_are_averaged_with_the_starting_ones(trained, train):
+    start, notes = trained("joint"), load_sample("n2c2")["train"][:2]
+    flags = "--max_steps 3 --replay self"
+    averaged = train(start, notes, flags)
+    rate = stored(averaged)["provenance"]["settings"]["learning_rate"]
+    whole = train(start, notes, f"{flags} --learning_rate {rate}", name="whole")
+    first, middle, last = (load_model(f).head.types.weight for f in (start, averaged, whole))
+    assert not torch.allclose(first, last, atol=1e-5)
+    assert torch.allclose(middle, (first + last) / 2, atol=1e-6)
