@@ -1,9 +1,10 @@
 """Timing a call in this process, and a command in its own."""
 
+import csv
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -64,6 +65,13 @@ def measure(
     used = Usage(*map(float, done.stdout.split()))
     print(f"{used}: {' '.join(arguments)}", file=sys.stderr, flush=True)
     return used
+
+
+def write_export(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Path:
+    """Write the CSV of notes that a timed command reads."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
 
 
 def usage(module_and_flags: str, folder: Path) -> str:

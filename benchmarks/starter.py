@@ -1,6 +1,5 @@
 """The starter model: what its shortcuts cost, its speed beside a peer, and its memory."""
 
-import csv
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from benchmarks.meter import Usage, measure
+from benchmarks.meter import Usage, measure, write_export
 from benchmarks.runs import Runs
 from data_builders.invented import invented_notes
 from medrel import Document, Extractor
@@ -86,9 +85,8 @@ def outputs(runs: Runs) -> Iterator[str]:
     replay, rows = Extractor(_Replay(extractor, found)), []
     with TemporaryDirectory() as folder:
         source, places = Path(folder, "notes.csv"), (Path(folder, str(n)) for n in range(99))
-        with source.open("w", encoding="utf-8", newline="") as file:
-            cells = ((n.id, *n.meta.values(), n.text) for n in notes)
-            csv.writer(file).writerows([("id", *notes[0].meta, "text"), *cells])
+        cells = ((n.id, *n.meta.values(), n.text) for n in notes)
+        write_export(source, ("id", *notes[0].meta, "text"), cells)
         for to, per in (("csv", "mention"), ("csv", "patient"), ("omop", None), ("fhir", None)):
             started = process_time()
             replay.write(source, next(places), to=to, **({"per": per} if per else {}))
@@ -125,8 +123,7 @@ def _run(
     python: Path | None = None,
 ) -> Usage:
     with TemporaryDirectory() as folder:
-        with Path(folder, "notes.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
+        write_export(Path(folder, "notes.csv"), ("id", "text"), enumerate(texts))
         return measure(arguments, Path(folder), environment, python)
 
 

@@ -16,7 +16,7 @@ _FLAGS = (
     "--eval_strategy no --save_steps 600 --logging_steps 200"
 )
 _FIRST_ROUND = "--num_train_epochs 1"
-_SECOND_ROUND = "--num_train_epochs 0.9 --replay none --learning_rate 1.6e-4 --model_name_or_path"
+_SECOND_ROUND = "--num_train_epochs 0.9 --replay none --learning_rate 1.6e-4"
 
 
 def train_round(args: Namespace, folder: Path, seed: int, *flags: str) -> Path:
@@ -43,7 +43,8 @@ def main() -> None:
     args = parser.parse_args()
     with exit_on_error():
         first = train_round(args, args.output_dir / "1", 42, *_FIRST_ROUND.split())
-        second = train_round(args, args.output_dir / "2", 43, *_SECOND_ROUND.split(), str(first))
+        flags = [*_SECOND_ROUND.split(), "--model_name_or_path", str(first)]
+        second = train_round(args, args.output_dir / "2", 43, *flags)
         validation = list(read_documents(second.with_name("corpus") / "dev.jsonl"))
         save_starter(second, validation, args.out)
         print(write_card(args.out, args.corpora))

@@ -1,5 +1,6 @@
 """A note's drug mentions as steps in a patient's history: in order of time, and with context."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -70,6 +71,13 @@ class Step(NamedTuple):
     """Whether it is taken besides the mention before it, as an evening or a rescue dose is."""
     is_aside: bool
     """Whether it only names the cause of an event, which restarts nothing."""
+
+    @classmethod
+    def from_json(cls, stored: str) -> "Step":
+        """The step that `json.dumps` wrote."""
+        values, dose = json.loads(stored), cls._fields.index("dose")
+        values[dose] = Dose(*values[dose])
+        return cls(*values)
 
     @property
     def keys(self) -> list[str]:

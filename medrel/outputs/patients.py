@@ -56,7 +56,7 @@ def patient_rows(
                 for (name, is_ingredient), group in groupby(records, itemgetter(1, 2)):
                     summary = _Summary(name if is_ingredient else None, normalizer(name).classes)
                     for *_, facts in group:
-                        summary.add(Step(*json.loads(facts)))
+                        summary.add(Step.from_json(facts))
                     summaries.append(summary)
                 for summary in summaries:
                     summary.follow_members(summaries)

@@ -59,7 +59,7 @@ class Regimen:
         dosed = [order.dosed for order in orders if order.dosed]
         if not dosed:
             return Dose(), None
-        doses, day = [Dose(*step.dose) for step in dosed], max(step.day for step in dosed)
+        doses, day = [step.dose for step in dosed], max(step.day for step in dosed)
         if len(orders) > 1:  # No one order's amount is the day's, and a sum could count one twice.
             as_needed = {dose.as_needed for dose in doses}
             times = (time for dose in doses for time in (dose.frequency or "").split("; ") if time)
@@ -83,7 +83,7 @@ class Regimen:
         own = [order for order in same if _is_about(order, step)]
         # "Increase to 40 mg" has no daily dose, yet ends the last one. "Continue 20 mg" does not.
         known = own[0].dosed.dose_terms if len(own) == 1 and own[0].dosed else []
-        is_new = not set(known) >= set(step.dose_terms) or Dose(*step.dose).daily_dose is not None
+        is_new = not set(known) >= set(step.dose_terms) or step.dose.daily_dose is not None
         kept = own if own and not is_new else [Order(step, step, step if is_new else None, None)]
         route = own[-1].route if len(own) == 1 else None
         for order in kept:

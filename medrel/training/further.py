@@ -19,8 +19,8 @@ _MOST_REPLAYED = 200
 _NOTES_AT_ONCE = 50
 _JOINT_STEPS, _JOINT_EPOCHS = 320, (3, 8)
 """A joint model's default steps, which take two cores a few minutes, within these epochs."""
-
 _NOTES_TO_TRUST = 100
+"""A model that learned from fewer is averaged with the one that it started from."""
 
 ExampleMaker = Callable[[Sequence[Document]], Sequence[Any]]
 
